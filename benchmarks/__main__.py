@@ -1,0 +1,55 @@
+"""Run all benchmark groups, or the named ones. Exits with status 1 if a target is missed or a group fails."""
+
+import argparse
+import importlib
+import os
+import pkgutil
+import platform
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+import psutil
+
+from benchmarks import groups
+from benchmarks.lab import Lab
+from benchmarks.results import NotMeasured, Result, format_table
+
+
+def chosen_groups() -> list[str]:
+    known = [module.name for module in pkgutil.iter_modules(groups.__path__)]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="GROUP", help=", ".join(known))
+    names: list[str] = parser.parse_args().names
+    if unknown := [name for name in names if name not in known]:
+        parser.error(f"no such group: {', '.join(unknown)} (choose from {', '.join(known)})")
+    return names or known
+
+
+def main() -> int:
+    names = chosen_groups()
+    memory = psutil.virtual_memory().total / 2**30
+    print(f"{os.cpu_count()} cores, {memory:.0f} GiB, {platform.machine()}, Python {platform.python_version()}")
+    results: list[Result] = []
+    notes: list[str] = []
+    failed = False
+    with tempfile.TemporaryDirectory(prefix="metafed-bench-") as directory, Lab(Path(directory)) as lab:
+        for name in names:
+            group = importlib.import_module(f"{groups.__name__}.{name}")
+            print(f"{name}: {group.__doc__}", flush=True)
+            try:
+                results.extend(group.run(lab))
+            except NotMeasured as reason:
+                notes.append(f"{name}: not measured: {reason}")
+            except Exception as error:
+                # One broken group should not cost the minutes that the others took.
+                traceback.print_exc()
+                notes.append(f"{name}: FAILED: {error!r}")
+                failed = True
+    print("", format_table(results), *notes, sep="\n")
+    return int(failed or any(result.is_missed for result in results))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

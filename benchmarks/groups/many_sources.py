@@ -1,0 +1,41 @@
+"""CPU per get_table with 100 sources and 100,000 databases, against 2 sources and 10 databases."""
+
+import random
+from collections.abc import Iterator
+
+from benchmarks.lab import Lab
+from benchmarks.load import GetTableLoad, compare_cpu
+from benchmarks.peers.replay import ReplaySources
+from benchmarks.results import Result
+
+CLIENTS = 8
+ROUNDS = 3
+# Longer than an ownership entry stays fresh, so that every round pays for its rechecks.
+ROUND_SECONDS = 11
+# "The same", with room for the difference between two runs of one server.
+SAME_COST = 1.1
+
+
+def run(lab: Lab) -> Iterator[Result]:
+    few, many = _databases(sources=2, each=5), _databases(sources=100, each=1000)
+    all_few = [name for names in few for name in names]
+    all_many = [name for names in many for name in names]
+    random.Random(0).shuffle(all_many)
+    one_of_every_tenth_source = [names[-1] for names in many[9::10]]
+    with (
+        ReplaySources(lab, [*few, *many]) as sources,
+        lab.metafed(*sources.uris[: len(few)]) as small,
+        lab.metafed(*sources.uris[len(few) :]) as large,
+    ):
+        for label, asked in (("10 in use", one_of_every_tenth_source), ("all in use", all_many)):
+            with (
+                GetTableLoad(large.pid, large.thrift_port, CLIENTS, asked, lab.recording) as large_load,
+                GetTableLoad(small.pid, small.thrift_port, CLIENTS, all_few, lab.recording) as small_load,
+            ):
+                cpu = compare_cpu({"100 sources": large_load, "2 sources": small_load}, ROUNDS, ROUND_SECONDS)
+            ratio = cpu["100 sources"] / cpu["2 sources"]
+            yield Result(f"CPU per lookup, 100,000 databases, {label}", cpu, "µs", ratio, at_most=SAME_COST)
+
+
+def _databases(sources: int, each: int) -> list[list[str]]:
+    return [[f"db_{source:03}_{number:04}" for number in range(each)] for source in range(sources)]

@@ -1,0 +1,48 @@
+"""CPU, memory and time of other processes, and the rounds that make them comparable."""
+
+import statistics
+import time
+from collections.abc import Callable, Mapping
+
+import psutil
+
+MEGABYTE = 1_000_000
+
+
+def cpu_seconds(pid: int) -> float:
+    """User plus system CPU of a process, its threads and its children."""
+    times = [process.cpu_times() for process in _family(pid)]
+    return float(sum(used.user + used.system + used.children_user + used.children_system for used in times))
+
+
+def resident_megabytes(pid: int) -> float:
+    return float(sum(process.memory_info().rss for process in _family(pid)) / MEGABYTE)
+
+
+def cpu_microseconds_per_call(pid: int, make_calls: Callable[[], int]) -> float:
+    """`make_calls` returns how many it made. Keep it busy for a second or more: CPU is counted in 10 ms ticks."""
+    before = cpu_seconds(pid)
+    calls = make_calls()
+    return (cpu_seconds(pid) - before) / calls * 1e6
+
+
+def milliseconds(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return (time.perf_counter() - started) * 1e3
+
+
+def interleaved_medians(sides: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+    """Each side's median. Sides take turns, in alternating order, so that a drift in the machine falls on all."""
+    samples: dict[str, list[float]] = {name: [] for name in sides}
+    order = list(sides)
+    for _ in range(rounds):
+        for name in order:
+            samples[name].append(sides[name]())
+        order.reverse()
+    return {name: statistics.median(values) for name, values in samples.items()}
+
+
+def _family(pid: int) -> list[psutil.Process]:
+    parent = psutil.Process(pid)
+    return [parent, *parent.children(recursive=True)]

@@ -1,0 +1,1 @@
+"""What metafed is compared with, and the stand-in source that they all relay."""
