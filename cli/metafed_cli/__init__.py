@@ -1,0 +1,1 @@
+"""The `metafed` command."""

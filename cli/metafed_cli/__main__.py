@@ -1,0 +1,3 @@
+from metafed_cli.main import main
+
+main(prog_name="metafed")

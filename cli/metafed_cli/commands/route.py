@@ -1,0 +1,19 @@
+"""`metafed route`."""
+
+import click
+
+from metafed_cli import options
+from metafed_cli.output import print_json, print_routes
+
+
+@click.command()
+@click.argument("database")
+@options.url
+@options.federation
+@options.as_json
+def route(database: str, url: str, federation: str, as_json: bool) -> None:
+    """Show which source owns DATABASE, and in which it is shadowed."""
+    from metafed_cli.api_client import get_json
+
+    answer = get_json(url, "v1", "route", federation, database=database)
+    print_json(answer) if as_json else print_routes([answer])

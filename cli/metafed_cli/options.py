@@ -1,0 +1,13 @@
+"""Options that several commands share."""
+
+import click
+
+url = click.option(
+    "--url",
+    envvar="METAFED_URL",
+    default="http://127.0.0.1:8080",
+    show_default=True,
+    help="metafed's address. Also METAFED_URL.",
+)
+federation = click.option("--federation", default="-", help="The federation, if not the default one.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

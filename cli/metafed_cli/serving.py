@@ -1,0 +1,87 @@
+"""The three functions and the Thrift port in one process."""
+
+import asyncio
+import contextlib
+import functools
+import gc
+import logging
+import resource
+import signal
+from pathlib import Path
+from typing import NamedTuple
+
+import uvicorn
+
+from metafed.background import spawn
+from metafed.config.reader import read_config
+from metafed.runtime import Runtime
+from metafed.settings import read_settings
+from metafed.store.sqlite import SqliteStore
+from metafed.web.app import WebApp
+from metafed.wire.hive_api import method_names
+from metafed_cli.listening import BACKLOG, address_of, hosts_for, listen
+from metafed_discovery.routes import ROUTES as DISCOVERY_ROUTES
+from metafed_registry.routes import ROUTES as REGISTRY_ROUTES
+from metafed_router.hive.server import ClientConnection
+from metafed_router.routes import ROUTES as ROUTER_ROUTES
+
+SHUTDOWN_SECONDS = 10
+
+log = logging.getLogger("metafed")
+
+
+class Addresses(NamedTuple):
+    host: str
+    http_port: int
+    thrift_port: int
+
+
+async def run(config_path: Path, state: Path, addresses: Addresses) -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    log.setLevel(logging.INFO)
+    config = read_config(config_path)
+    settings = read_settings()
+    hosts = hosts_for(addresses.host, settings)
+    http_listener = listen(hosts.http, addresses.http_port, "--http-port")
+    thrift_listener = listen(hosts.thrift, addresses.thrift_port, "--thrift-port") if hosts.thrift else None
+
+    runtime = Runtime(settings, SqliteStore(state / "metafed.db"))
+    await runtime.directory.update(lambda state: state.model_copy(update={"federations": config.federations}))
+    for name in config.federations:
+        spawn((await runtime.directory.federation(name)).ownership.relist(without_unseen=True))
+    _prepare_process()
+
+    if thrift_listener:
+        new_connection = functools.partial(ClientConnection, runtime.directory, runtime.authenticator.caller_at)
+        await asyncio.get_running_loop().create_server(new_connection, sock=thrift_listener, backlog=BACKLOG)
+        log.info("Hive Metastore: thrift://%s", address_of(thrift_listener))
+    else:
+        log.info("Plain Thrift is off: with auth on, it needs METAFED_THRIFT_NETWORKS")
+    log.info("HTTP: http://%s", address_of(http_listener))
+
+    options = uvicorn.Config(
+        WebApp(runtime, [*ROUTER_ROUTES, *REGISTRY_ROUTES, *DISCOVERY_ROUTES]),
+        http="httptools",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        backlog=BACKLOG,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+    for stop in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises these again once it has stopped
+        signal.signal(stop, lambda *_: None)
+    try:
+        await uvicorn.Server(options).serve([http_listener])
+    finally:
+        await runtime.directory.close()
+
+
+def _prepare_process() -> None:
+    method_names()  # loads Hive's specs now, and not during the first call
+    gc.freeze()
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError):  # the usual default of 1,024 is a small cluster's worth of connections
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

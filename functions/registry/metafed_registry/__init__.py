@@ -1,0 +1,1 @@
+"""The API that manages federations and their sources."""

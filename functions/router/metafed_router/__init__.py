@@ -1,0 +1,1 @@
+"""Routing lookups and the catalog endpoints."""

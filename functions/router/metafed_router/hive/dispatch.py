@@ -1,0 +1,80 @@
+"""Sends each call to the handler of its rule, after checking the caller's grants."""
+
+from collections.abc import Awaitable, Callable
+
+from metafed.background import spawn
+from metafed.directory import Directory
+from metafed.errors import MetafedError, Unsupported
+from metafed.identity.permissions import Access
+from metafed_router.hive import listings, locks, primary, session_calls, writes
+from metafed_router.hive.call import Call
+from metafed_router.hive.exchange import Exchange, ReplySink, Session
+from metafed_router.hive.methods import Rule
+from metafed_router.hive.reads import RelayedRead
+
+_HANDLERS: dict[Rule, Callable[[Exchange], Awaitable[bytes]]] = {
+    Rule.DATABASE: writes.write,
+    Rule.CREATE_DATABASE: writes.create_database,
+    Rule.DROP_DATABASE: writes.drop_database,
+    Rule.LISTING: listings.merged_listing,
+    Rule.SESSION: session_calls.session_call,
+    Rule.LOCK: locks.lock_call,
+    Rule.TRANSACTION: primary.transaction_call,
+    Rule.ADMIN: primary.admin_call,
+}
+_ALWAYS_NAME_A_DATABASE = (Rule.DATABASE, Rule.CREATE_DATABASE, Rule.DROP_DATABASE)
+
+
+def dispatch(directory: Directory, session: Session, call: Call, sink: ReplySink) -> None:
+    """Sees to it that the sink gets a reply. A read whose owner is known is sent at once, without a task."""
+    exchange = Exchange(session, call, sink)
+    method = call.method
+    if method and method.is_plain_read and len(call.targets) == 1 and not session.has_dropped(call.targets[0][0]):
+        federation = directory.warm(session.federation_name, exchange.started)
+        owner = federation and federation.ownership.warm_owner(call.targets[0][0], exchange.started)
+        if federation and owner:
+            exchange.federation, exchange.method = federation, method
+            try:
+                _authorize(exchange, Rule.DATABASE)
+                if RelayedRead(exchange).send_now(owner):
+                    return
+            except MetafedError:
+                pass  # it is met again below, where refusals are handled
+    spawn(_handle(directory, exchange))
+
+
+async def _handle(directory: Directory, exchange: Exchange) -> None:
+    call = exchange.call
+    try:
+        exchange.federation = await directory.federation(exchange.session.federation_name)
+        if call.method is None:
+            raise Unsupported(f"Invalid method name: '{call.name.decode(errors='replace')}'. metafed cannot route it")
+        exchange.method = method = call.method
+        if call.refusal:
+            raise call.refusal
+        rule = Rule.ADMIN if method.rule in _ALWAYS_NAME_A_DATABASE and not call.targets else method.rule
+        _authorize(exchange, rule)
+        if rule is Rule.DATABASE and not method.writes:
+            await RelayedRead(exchange).route_and_send()
+            return
+        reply = await _HANDLERS[rule](exchange)
+        outcome = exchange.outcome_of(reply)
+    except Exception as error:
+        exchange.refuse(error)
+    else:
+        exchange.answer(b"" if method.oneway else reply, outcome)
+
+
+def _authorize(exchange: Exchange, rule: Rule) -> None:
+    method = exchange.method
+    exchange.permissions = permissions = exchange.federation.permissions_of(exchange.session.caller)
+    if rule is Rule.ADMIN:
+        permissions.require(Access.ADMIN)
+    elif rule is Rule.LOCK or not exchange.call.targets:  # each part of a lock needs its own access
+        permissions.require_any()
+    else:
+        for database, table in exchange.call.targets:
+            if method.needs_only_sight:
+                permissions.require_sight_of(database)
+            else:
+                permissions.require(method.access, database, table)

@@ -1,0 +1,78 @@
+"""Cuts a client's byte stream into messages. Whether it is framed is told from its first bytes. No I/O."""
+
+from metafed.errors import TooLarge
+from metafed.wire.thrift import INT32, VERSION, Malformed
+from metafed.wire.thrift_scanner import MessageScanner
+from metafed_router.hive.call import MAX_REQUEST_BYTES, MAX_REQUEST_VALUES, Call
+
+
+class MessageSplitter:
+    __slots__ = ("_frame_size", "_parts", "_scanner", "_size", "_unread", "framed")
+
+    def __init__(self) -> None:
+        self.framed: bool | None = None
+        self._unread = b""
+        self._parts: list[bytes] = []
+        self._size = 0
+        self._frame_size = 0
+        self._scanner: MessageScanner | None = None
+
+    @property
+    def holds_bytes(self) -> bool:
+        return bool(self._unread or self._scanner or self._frame_size)
+
+    def whole_call(self, data: bytes) -> Call:
+        """The usual case, in one pass: the bytes are exactly one call. Raises `InvalidRequest` otherwise."""
+        if self.framed:
+            if not data.startswith(INT32.pack(len(data) - 4)):
+                raise Malformed("Not one whole frame")
+            return Call(data[4:])
+        call = Call(data)
+        self.framed = False
+        return call
+
+    def feed(self, data: bytes) -> None:
+        self._unread += data
+
+    def next_message(self) -> bytes | None:
+        """None until a whole one is there. Raises `InvalidRequest` as soon as the bytes cannot become one."""
+        if self.framed is None:
+            if len(self._unread) < 6:
+                return None
+            self.framed = self._unread.startswith(VERSION, 4) and not self._unread.startswith(VERSION)
+            if not (self.framed or self._unread.startswith(VERSION)):
+                raise Malformed(
+                    "Not Thrift's binary protocol; SASL, TLS, HTTP and the compact protocol are not spoken here"
+                )
+        complete = self._read_frame() if self.framed else self._read_unframed()
+        if max(self._size, self._frame_size) > MAX_REQUEST_BYTES:
+            raise TooLarge(f"A request may have at most {MAX_REQUEST_BYTES // 2**20} MB")
+        if not complete:
+            return None
+        message = b"".join(self._parts)
+        self._parts, self._size, self._frame_size, self._scanner = [], 0, 0, None
+        return message
+
+    def _read_frame(self) -> bool:
+        if not self._frame_size:
+            if len(self._unread) < 4:
+                return False
+            self._frame_size, self._unread = INT32.unpack_from(self._unread)[0], self._unread[4:]
+            if self._frame_size <= 0:
+                raise Malformed("A frame must have a positive size")
+        missing = self._frame_size - self._size
+        self._keep(self._unread[:missing])
+        self._unread = self._unread[missing:]
+        return self._size == self._frame_size
+
+    def _read_unframed(self) -> bool:
+        if not self._unread:
+            return False
+        self._scanner = scanner = self._scanner or MessageScanner(max_values=MAX_REQUEST_VALUES)
+        self._keep(scanner.feed(self._unread))
+        self._unread = scanner.rest if scanner.done else b""
+        return scanner.done
+
+    def _keep(self, part: bytes) -> None:
+        self._parts.append(part)
+        self._size += len(part)

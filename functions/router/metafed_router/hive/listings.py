@@ -1,0 +1,135 @@
+"""Listings that span sources: asked of each in parallel, and merged so that a name comes only from its owner."""
+
+import asyncio
+import functools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from metafed.errors import NoSuchDatabase, SourceUnavailable
+from metafed.identity.permissions import Access
+from metafed.patterns import hive_matcher
+from metafed.routing.rules import Holding, owner_of
+from metafed.sources.base import Source
+from metafed.wire import thrift
+from metafed.wire.hive_api import hive_struct
+from metafed.wire.hive_messages import HiveFailure, decode_reply, encode_call, thrown_field
+from metafed.wire.thrift import INT32
+from metafed_router.hive.exchange import Exchange
+from metafed_router.hive.name_fields import without_catalog
+from metafed_router.hive.renaming import reply_from
+
+MAX_NAMED_DATABASES = 50  # beyond this a source is asked about all of its databases, and the reply is cut down
+
+
+class _Layout(NamedTuple):
+    element: str
+    database_field: str
+    wrapped: bool  # the list is field 1 of a response struct
+
+
+_LAYOUTS = {
+    "get_table_meta": _Layout("TableMeta", "dbName", wrapped=False),
+    "get_databases_req": _Layout("Database", "name", wrapped=True),
+    "get_all_functions": _Layout("Function", "dbName", wrapped=True),
+    "get_all_materialized_view_objects_for_rewriting": _Layout("Table", "dbName", wrapped=False),
+}
+
+
+async def merged_listing(exchange: Exchange) -> bytes:
+    name, request = exchange.method.name, exchange.call.request
+    if name not in _LAYOUTS:
+        return exchange.success([owner.name for owner in await _matching(exchange, getattr(request, "pattern", None))])
+    if name in ("get_table_meta", "get_databases_req"):
+        local_names: dict[Source, list[str]] = {}
+        for owner in await _matching(exchange, _pattern_of(exchange)):
+            local_names.setdefault(owner.source, []).append(owner.local_name)
+        asked = [_ask_about(exchange, source, names) for source, names in local_names.items()]
+    else:  # engines make these calls as they start, so a source that is down is left out
+        answering = await exchange.federation.ownership.relist(without_unseen=True)
+        asked = [_ask_if_able(exchange, source) for source in answering if source.hive]
+    return _reply_of(exchange, [element for elements in await asyncio.gather(*asked) for element in elements])
+
+
+def _pattern_of(exchange: Exchange) -> str | None:
+    request = exchange.call.request
+    return getattr(request, "db_patterns", None) or getattr(request, "pattern", None)
+
+
+async def _matching(exchange: Exchange, pattern: str | None) -> list[Holding[Source]]:
+    pattern = without_catalog(pattern or "") or None
+    sees = exchange.permissions.sees
+    if pattern and pattern.replace("_", "a").isalnum():  # one name, which spares asking every source for all of its own
+        try:
+            return [await exchange.federation.owner(pattern, recheck=True)] if sees(pattern) else []
+        except NoSuchDatabase:
+            return []
+    matches = hive_matcher(pattern)
+    sightings = await exchange.federation.sightings()
+    return [owner for seen in sightings if matches(seen.name) and sees(seen.name) and (owner := owner_of(seen))]
+
+
+async def _ask_about(exchange: Exchange, source: Source, local_names: list[str]) -> list[bytes]:
+    request = exchange.call.request
+    pattern = "|".join(local_names) if len(local_names) <= MAX_NAMED_DATABASES else "*"
+    if exchange.method.name == "get_table_meta":
+        message = encode_call("get_table_meta", **{**vars(request), "db_patterns": pattern})
+    else:
+        message = encode_call("get_databases_req", request=hive_struct("GetDatabaseObjectsRequest")(pattern=pattern))
+    wanted = {source.names.spelled(name).lower() for name in local_names}
+    return [element for database, element in await _ask(exchange, source, message) if database.lower() in wanted]
+
+
+async def _ask_if_able(exchange: Exchange, source: Source) -> list[bytes]:
+    try:
+        found = await _ask(exchange, source, exchange.call.message)
+    except SourceUnavailable:
+        return []
+    except HiveFailure as failure:
+        if failure.unknown_method:  # a metastore from before materialized views has none
+            return []
+        raise
+    owner = exchange.federation.ownership.known_owner
+    return [element for database, element in found if owner(database) is source]
+
+
+async def _ask(exchange: Exchange, source: Source, message: bytes) -> list[tuple[str, bytes]]:
+    """What the source exposes and the caller may read, as (database, encoded element)."""
+    layout = _LAYOUTS[exchange.method.name]
+    reply = await exchange.relay_to(source).read(exchange.session.settings, message)
+    exchange.source = None
+    if thrown_field(reply, exchange.call.header_size):
+        decode_reply(reply)  # raises what the source threw
+    elements = functools.partial(_elements, layout=layout, header_size=exchange.call.header_size)
+    originals = list(elements(reply))
+    renamed = list(elements(reply_from(source, exchange.method, reply))) if source.names.renames else originals
+    found = []
+    for (record, _), (_, encoded) in zip(originals, renamed, strict=True):
+        database = source.names.to_federated(getattr(record, layout.database_field) or "")
+        table = getattr(record, "tableName", None)
+        permissions = exchange.permissions
+        if database and (permissions.allows(Access.READ, database, table) if table else permissions.sees(database)):
+            found.append((database, encoded))
+    return found
+
+
+def _list_header(layout: _Layout) -> bytes:
+    wrapper = bytes([thrift.STRUCT, 0, 0]) if layout.wrapped else b""
+    return wrapper + bytes([thrift.LIST, 0, layout.wrapped, thrift.STRUCT])
+
+
+def _elements(reply: bytes, layout: _Layout, header_size: int) -> Iterator[tuple[Any, bytes]]:
+    """Each element decoded and as it came, so that fields newer than metafed survive the merge."""
+    opening = _list_header(layout)
+    if not reply.startswith(opening, header_size):  # an optional list that was left out
+        return
+    position = header_size + len(opening) + 4
+    reader = thrift.Reader(reply)
+    for _ in range(INT32.unpack_from(reply, position - 4)[0]):
+        encoded = reply[position : (position := reader.end_of_struct(position))]
+        yield thrift.decode_struct(hive_struct(layout.element), encoded)[0], encoded
+
+
+def _reply_of(exchange: Exchange, elements: list[bytes]) -> bytes:
+    layout = _LAYOUTS[exchange.method.name]
+    header = exchange.success()[:-1]
+    return b"".join([header, _list_header(layout), INT32.pack(len(elements)), *elements, bytes(1 + layout.wrapped)])

@@ -1,0 +1,152 @@
+"""Relays a read to the owner of its database, and streams the reply back."""
+
+from collections.abc import Awaitable
+
+from metafed.background import spawn
+from metafed.errors import NoSuchDatabase, presentable
+from metafed.identity.permissions import Access
+from metafed.routing import rules
+from metafed.routing.rules import Holding
+from metafed.sources.base import Source
+from metafed.sources.hive_relay import MAX_HELD_REPLY_BYTES, ReplyFlow, ReplyLost
+from metafed.telemetry import audit
+from metafed.wire.hive_messages import decode_reply
+from metafed.wire.thrift_scanner import MessageScanner
+from metafed_router.hive.exchange import NOT_FOUND, Exchange
+from metafed_router.hive.methods import LIST_TABLES, RETURN_TABLES
+from metafed_router.hive.renaming import reply_edits, reply_from, request_for
+from metafed_router.hive.table_guards import refuse_transactional_reply
+
+HOLD_BACK_BYTES = 2**17  # a reply that breaks off within this much can still be repeated, or fail with a reason
+
+
+class RelayedRead:
+    __slots__ = ("_attempts", "_editor", "_exchange", "_held", "_held_bytes", "_source", "_streaming")
+
+    _source: Source
+
+    def __init__(self, exchange: Exchange) -> None:
+        self._exchange = exchange
+        self._attempts = 0
+        self._held: list[bytes] = []
+        self._held_bytes = 0
+        self._streaming = False
+        self._editor: MessageScanner | None = None
+
+    def send_now(self, owner: Holding[Source]) -> bool:
+        exchange = self._exchange
+        self._source = source = owner.source
+        request = request_for(source, exchange.call, exchange.method)
+        return exchange.relay_to(source).send_now(exchange.session.settings, request, self)
+
+    async def route_and_send(self) -> None:
+        await self._send(await self._owning_source(recheck=False))
+
+    async def _owning_source(self, recheck: bool) -> Source:
+        exchange = self._exchange
+        databases = list(dict.fromkeys(database for database, _ in exchange.call.targets))
+        if exchange.session.has_dropped(databases[0]):
+            await self._hide_what_its_drop_uncovered(databases[0])
+        return rules.single_source([await exchange.federation.owner(name, recheck=recheck) for name in databases])
+
+    async def _hide_what_its_drop_uncovered(self, database: str) -> None:
+        """Spark creates a database only if it sees none of that name, so the client that dropped it must see none."""
+        sighting = await self._exchange.federation.sight(database)
+        if not sighting.holdings or sighting.holdings[0].source.name not in sighting.uncovered:
+            self._exchange.session.dropped = None
+        elif self._exchange.method.name.startswith("get_database"):
+            raise NoSuchDatabase(database)
+
+    async def _send(self, source: Source) -> None:
+        exchange = self._exchange
+        self._source = source
+        self._held, self._held_bytes = [], 0
+        request = request_for(source, exchange.call, exchange.method)
+        await exchange.relay_to(source).send(exchange.session.settings, request, self)
+
+    def reply_part(self, data: bytes, flow: ReplyFlow) -> None:
+        exchange = self._exchange
+        if not self._streaming:
+            self._held.append(data)
+            self._held_bytes += len(data)
+            if self._held_bytes > MAX_HELD_REPLY_BYTES:
+                flow.abandon(f"its reply passed the limit of {MAX_HELD_REPLY_BYTES // 2**20} MB for this call")
+            if self._held_bytes < HOLD_BACK_BYTES or self._may_be_transactional() or self._hides_tables():
+                return
+            data, self._held = b"".join(self._held), []
+            edits = reply_edits(self._source, exchange.method)
+            self._editor = MessageScanner(*edits) if edits else None
+            self._streaming = True
+        exchange.sink.send_part(self._editor.feed(data) if self._editor else data, flow)
+
+    def reply_end(self, data: bytes) -> None:
+        exchange = self._exchange
+        try:
+            if self._streaming:
+                reply, outcome = self._editor.feed(data) if self._editor else data, audit.OK
+            else:
+                reply = reply_from(self._source, exchange.method, b"".join([*self._held, data]) if self._held else data)
+                outcome = exchange.outcome_of(reply)
+                if outcome is NOT_FOUND:
+                    spawn(self._guarded(self._follow_a_moved_database(reply)))
+                    return
+                if outcome is audit.OK:
+                    reply = self._checked(reply)
+        except Exception as error:
+            self._fail(error)
+        else:
+            exchange.answer(reply, outcome)
+
+    def reply_lost(self, error: ReplyLost) -> None:
+        self._attempts += 1
+        attempts = self._exchange.relay_to(self._source).read_attempts
+        if error.worth_repeating and not self._streaming and self._attempts < attempts:
+            spawn(self._guarded(self._send(self._source)))
+        else:
+            self._fail(error)
+
+    async def _follow_a_moved_database(self, not_found: bytes) -> None:
+        """A metastore says "no such table" when the whole database is gone, and another source may have it."""
+        self._attempts += 1
+        try:
+            source = await self._owning_source(recheck=True)
+        except NoSuchDatabase:
+            source = self._source
+        if source is self._source or self._attempts > len(self._exchange.federation.sources):
+            self._exchange.answer(not_found, NOT_FOUND)
+        else:
+            await self._send(source)
+
+    def _may_be_transactional(self) -> bool:
+        exchange = self._exchange
+        return self._source is not exchange.federation.first_hive_source and exchange.method.name in RETURN_TABLES
+
+    def _hides_tables(self) -> bool:
+        exchange = self._exchange
+        return exchange.method.name in LIST_TABLES and not exchange.permissions.allows(
+            Access.READ, exchange.call.targets[0][0]
+        )
+
+    def _checked(self, reply: bytes) -> bytes:
+        exchange = self._exchange
+        if self._may_be_transactional():
+            refuse_transactional_reply(reply, self._source, exchange.federation)
+        elif self._hides_tables():
+            database = exchange.call.targets[0][0]
+            allows = exchange.permissions.allows
+            tables = decode_reply(reply)
+            return exchange.success([t for t in tables if allows(Access.READ, database, getattr(t, "tblName", t))])
+        return reply
+
+    async def _guarded(self, step: Awaitable[None]) -> None:
+        try:
+            await step
+        except Exception as error:
+            self._fail(error)
+
+    def _fail(self, error: Exception) -> None:
+        if self._streaming:
+            self._exchange.record(presentable(error).code)
+            self._exchange.sink.cut_off()
+        else:
+            self._exchange.refuse(error)

@@ -1,0 +1,63 @@
+"""The checks that need a look inside a table."""
+
+from typing import Any
+
+from metafed.errors import Conflict
+from metafed.federation import Federation
+from metafed.routing import rules
+from metafed.routing.rules import Holding
+from metafed.sources.base import Source
+from metafed.sources.hive_relay import HiveRelay, SessionSettings
+from metafed.wire.hive_api import hive_struct
+from metafed.wire.hive_messages import HiveFailure, decode_reply
+
+METADATA_LOCATION = "metadata_location"
+
+
+def parameter(table: Any, key: str) -> str | None:
+    value: str | None = (table.parameters or {}).get(key)
+    return value
+
+
+def refuse_transactional(table: Any, source: Source, federation: Federation) -> None:
+    """Write ids from one metastore would select the wrong rows of a table in another."""
+    parameters = table.parameters or {}
+    if any(key.lower() == "transactional" and value.lower() == "true" for key, value in parameters.items()):
+        what = f"Transactional table '{table.dbName}.{table.tableName}'"
+        rules.require_transaction_source(source, federation.first_hive_source, what)
+
+
+def refuse_transactional_reply(reply: bytes, source: Source, federation: Federation) -> None:
+    if b"transactional" in reply or b"TRANSACTIONAL" in reply:  # Hive accepts these two spellings
+        result = decode_reply(reply)
+        tables = getattr(result, "tables", None) or getattr(result, "table", result)
+        for table in tables if isinstance(tables, list) else [tables]:
+            refuse_transactional(table, source, federation)
+
+
+async def require_same_iceberg_table(
+    relay: HiveRelay, settings: SessionSettings, owner: Holding[Source], name: str, new_table: Any
+) -> None:
+    """The database may have passed to another source since the client read the table that it now replaces."""
+    new_location = parameter(new_table, METADATA_LOCATION)
+    if new_location is None:
+        return
+    current = await fetch_table(relay, settings, owner.local_name, name)
+    location = parameter(current, METADATA_LOCATION)
+    based_on = parameter(new_table, f"previous_{METADATA_LOCATION}")
+    if location not in (new_location, based_on):
+        # Iceberg's Java client knows these opening words as a conflict, and starts its commit afresh.
+        raise Conflict(
+            f"The table has been modified. The parameter value for key '{METADATA_LOCATION}' is '{location}' in "
+            f"source '{owner.source.name}', but this commit was based on '{based_on}'"
+        )
+
+
+async def fetch_table(relay: HiveRelay, settings: SessionSettings, database: str, name: str) -> Any:
+    try:
+        request = hive_struct("GetTableRequest")(dbName=database, tblName=name)
+        return (await relay.ask(settings, "get_table_req", req=request)).table
+    except HiveFailure as failure:
+        if not failure.unknown_method:
+            raise
+    return await relay.ask(settings, "get_table", dbname=database, tbl_name=name)

@@ -1,0 +1,69 @@
+"""Writes: each goes to one source, at most once."""
+
+from typing import Any
+
+from metafed.errors import NoSuchDatabase, OutcomeUnknown
+from metafed.routing import rules
+from metafed.routing.rules import Holding
+from metafed.sources.base import Source
+from metafed.telemetry import audit
+from metafed.wire.hive_messages import decode_reply
+from metafed_router.hive.exchange import Exchange
+from metafed_router.hive.table_guards import refuse_transactional, require_same_iceberg_table
+
+
+async def write(exchange: Exchange) -> bytes:
+    session = exchange.session
+    owners = await writable_owners(exchange, [database for database, _ in exchange.call.targets])
+    source = rules.single_source(owners)
+    in_doubt, session.in_doubt = session.in_doubt, None
+    if table := _table_written(exchange):
+        if in_doubt and _is_sparks_second_try(table):
+            raise in_doubt
+        refuse_transactional(table, source, exchange.federation)
+        if exchange.method.name.startswith("alter_table") and (name := exchange.call.targets[0][1]):
+            await require_same_iceberg_table(exchange.relay_to(source), session.settings, owners[0], name, table)
+    try:
+        return await exchange.forward(source)
+    except OutcomeUnknown as error:
+        session.in_doubt = error if table else None
+        raise
+
+
+async def create_database(exchange: Exchange) -> bytes:
+    async with exchange.federation.creating(exchange.call.targets[0][0]) as place:
+        return await exchange.forward(place.source)
+
+
+async def drop_database(exchange: Exchange) -> bytes:
+    name = exchange.call.targets[0][0]
+    request = exchange.call.request
+    try:
+        async with exchange.federation.dropping(name) as owner:
+            reply = await exchange.forward(owner.source)
+            if exchange.outcome_of(reply) is not audit.OK:
+                decode_reply(reply)  # raises what the source threw
+    except NoSuchDatabase:
+        if getattr(request, "ignoreUnknownDb", False):
+            return exchange.success()
+        raise
+    if request.cascade:
+        exchange.session.dropped = name.lower()
+    return reply
+
+
+async def writable_owners(exchange: Exchange, databases: list[str]) -> list[Holding[Source]]:
+    return [await exchange.federation.writable_owner(database) for database in dict.fromkeys(databases)]
+
+
+def _table_written(exchange: Exchange) -> Any:
+    if exchange.method.name.startswith(("create_table", "alter_table")):
+        holders = (exchange.call.arguments, exchange.call.request)
+        return next((v for holder in holders for v in vars(holder).values() if type(v).__name__ == "Table"), None)
+    return None
+
+
+def _is_sparks_second_try(table: Any) -> bool:
+    """After any error, Spark writes a table again with this stand-in schema, which would replace the real one."""
+    columns = table.sd.cols if table.sd else None
+    return [(column.name, column.type) for column in columns or ()] == [("col", "array<string>")]

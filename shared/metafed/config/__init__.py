@@ -1,0 +1,1 @@
+"""The configuration model and its file format."""

@@ -1,0 +1,49 @@
+"""What every part of the configuration shares."""
+
+import difflib
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic_core import PydanticCustomError
+
+
+def _identifier(name: str) -> str:
+    plain = name.replace("_", "a").replace("-", "a")
+    if not (plain.isascii() and plain.isalnum() and len(name) <= 63) or name.startswith("-"):
+        raise ValueError(f"'{name}' is not a valid name: use 1 to 63 letters, digits, '_' and '-', with no '-' first")
+    return name
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def lowercased(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
+Name = Annotated[str, AfterValidator(_identifier)]
+OneOrMore = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                nearest = difflib.get_close_matches(str(key).lower(), cls.model_fields, n=1, cutoff=0)[0]
+                message = "unknown key; the nearest valid key is '{nearest}'"
+                raise PydanticCustomError("unknown_key", message, {"at": (key,), "nearest": nearest})
+        return given
+
+    def as_written(self) -> dict[str, Any]:
+        """The section as it would stand in a file, without the settings left at their defaults."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+def wrong_at(path: tuple[str | int, ...], message: str) -> PydanticCustomError:
+    """An error that a section's validator pins on one of its parts."""
+    return PydanticCustomError("wrong_value", "{message}", {"at": path, "message": message})

@@ -1,0 +1,52 @@
+"""Federations, as a config file and the registry both describe them."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from metafed.config.base import Name, OneOrMore, Section, lowercased, wrong_at
+from metafed.config.kinds import AnySource
+from metafed.config.source import SourceConfig
+
+MAX_SOURCES = 1000
+
+
+class Grant(Section):
+    access: Annotated[Literal["read", "write", "admin"], BeforeValidator(lowercased)]
+    users: OneOrMore = ()
+    groups: OneOrMore = ()
+    databases: OneOrMore = Field(min_length=1)
+    tables: OneOrMore = Field(default=("*",), min_length=1)
+
+    @model_validator(mode="after")
+    def _names_someone(self) -> Self:
+        if not (self.users or self.groups):
+            raise ValueError("a grant needs 'users' or 'groups'")
+        return self
+
+
+class FederationConfig(Section):
+    sources: tuple[AnySource, ...] = Field(default=(), max_length=MAX_SOURCES)
+    grants: tuple[Grant, ...] = ()
+
+    @model_validator(mode="after")
+    def _sources_are_distinct(self) -> Self:
+        by_rank: dict[int, SourceConfig] = {}
+        by_id: dict[int, SourceConfig] = {}
+        for position, source in enumerate(self.sources):
+            if (other := by_id.setdefault(source.permanent_id, source)) is not source:
+                problem = f"two sources are named '{source.name}'"
+                if other.name != source.name:
+                    problem = f"'{source.name}' and '{other.name}' would share their lock ids; rename one"
+                raise wrong_at(("sources", position, "name"), problem)
+            if (other := by_rank.setdefault(source.rank, source)) is not source:
+                raise wrong_at(("sources", position, "rank"), f"source '{other.name}' already has rank {source.rank}")
+        return self
+
+    @property
+    def ranked(self) -> list[SourceConfig]:
+        return sorted(self.sources, key=lambda source: source.rank)
+
+
+class Config(Section):
+    federations: dict[Name, FederationConfig]  # the first one is the default

@@ -1,0 +1,53 @@
+"""The settings that every kind of source takes."""
+
+import hashlib
+from typing import ClassVar, Self
+
+import orjson
+from pydantic import Field, model_validator
+
+from metafed.config.base import Name, OneOrMore, Section, wrong_at
+
+SOURCE_ID_BITS = 23
+NO_SOURCE_IDS = 2  # 0 marks an id that metafed never issued, 1 a lock that it granted itself
+
+
+class SourceConfig(Section):
+    # The settings that say which catalog this is. Names seen there hold for as long as these do.
+    LOCATED_BY: ClassVar[frozenset[str]]
+
+    name: Name
+    rank: int = Field(ge=0, lt=2**31)
+    kind: str
+    read_only: bool = False
+    databases: OneOrMore | None = None
+    prefix: str = Field(default="", pattern=r"^[A-Za-z0-9_]*$")
+    rename: dict[str, str] = {}
+    connect_timeout_ms: int = Field(default=10_000, gt=0)
+    read_timeout_ms: int = Field(default=60_000, gt=0)
+
+    @model_validator(mode="after")
+    def _renames_are_one_to_one(self) -> Self:
+        old_names: set[str] = set()
+        new_names: set[str] = set()
+        for old, new in self.rename.items():
+            if not new.replace("_", "a").isalnum():
+                raise wrong_at(("rename", old), f"'{new}' is not a database name: use letters, digits and '_'")
+            if old.lower() in old_names:
+                raise wrong_at(("rename", old), f"'{old}' is renamed twice")
+            if new.lower() in new_names:
+                raise wrong_at(("rename", old), f"two databases are renamed to '{new}'")
+            old_names.add(old.lower())
+            new_names.add(new.lower())
+        return self
+
+    @property
+    def permanent_id(self) -> int:
+        """Comes from the name alone, so replicas that share no store agree on it, whatever the ranks."""
+        digest = int.from_bytes(hashlib.sha256(self.name.encode()).digest()[:8])
+        return NO_SOURCE_IDS + digest % ((1 << SOURCE_ID_BITS) - NO_SOURCE_IDS)
+
+    @property
+    def location_id(self) -> str:
+        located = self.model_dump(mode="json", include={"kind", *self.LOCATED_BY})
+        return hashlib.sha256(orjson.dumps(located, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]

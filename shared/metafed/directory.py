@@ -1,0 +1,93 @@
+"""One instance's running federations, kept in step with the store at the cost of one read in five seconds."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from metafed.background import spawn
+from metafed.errors import NotFound, StoreUnavailable
+from metafed.federation import Federation
+from metafed.inquiry import Inquiry
+from metafed.store import state as stored
+from metafed.store.base import Store
+from metafed.store.state import State
+
+DEFAULT_FEDERATION = "-"
+REREAD_SECONDS = 5
+STALE_SECONDS = 15 * 60  # how long an instance goes on without its store
+PATIENCE_SECONDS = 0.5
+
+
+class Directory:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.state = State()
+        self._federations: dict[str, Federation] = {}
+        self._version: str | None = None
+        self._read_at = float("-inf")
+        self._reread_at = 0.0
+        self._reads = Inquiry()
+
+    def warm(self, name: str, now: float) -> Federation | None:
+        """The federation, if it can be had without reading the store."""
+        return self._federations.get(name) if now < self._reread_at else None
+
+    async def federation(self, name: str) -> Federation:
+        await self.current()
+        if name not in self._federations:
+            raise NotFound(
+                "There are no federations" if name == DEFAULT_FEDERATION else f"There is no federation '{name}'"
+            )
+        return self._federations[name]
+
+    async def current(self) -> State:
+        now = time.monotonic()
+        if now >= self._reread_at:
+            expires_at = self._read_at + STALE_SECONDS
+            if now >= expires_at:
+                await self.catch_up(now - REREAD_SECONDS)
+            elif not await self._reads.wait(self._reads.join(self._read), PATIENCE_SECONDS):
+                self._reread_at = max(self._reread_at, min(now + REREAD_SECONDS, expires_at))
+        return self.state
+
+    async def catch_up(self, moment: float) -> None:
+        """Returns once the state is known as of that moment on the monotonic clock."""
+        while self._read_at < moment:
+            attempt = self._reads.join(self._read)
+            if not await asyncio.shield(attempt):
+                raise StoreUnavailable(f"The federations cannot be read: {self._reads.failure}")
+
+    async def update(self, change: Callable[[State], State]) -> State:
+        """Changes the stored state. This instance follows at once."""
+        state = await stored.update_state(self.store, change)
+        self._adopt(state, None, time.monotonic())
+        return state
+
+    async def close(self) -> None:
+        for federation in self._federations.values():
+            for source in federation.sources:
+                await source.close()
+        await self.store.close()
+
+    async def _read(self) -> None:
+        started = time.monotonic()
+        document = await self.store.get(stored.COLLECTION, stored.KEY)
+        if started > self._read_at:
+            version = document.version if document else "none"
+            unchanged = version == self._version
+            self._adopt(self.state if unchanged else stored.state_in(document), version, started)
+
+    def _adopt(self, state: State, version: str | None, read_at: float) -> None:
+        if state is not self.state:
+            earlier, running = self._federations, {}
+            for name, config in state.federations.items():
+                same = earlier.get(name)
+                running[name] = same if same and same.config == config else Federation(name, config, self, same)
+                running.setdefault(DEFAULT_FEDERATION, running[name])
+            self._federations = running
+            in_use = {source for federation in running.values() for source in federation.sources}
+            for source in {source for federation in earlier.values() for source in federation.sources} - in_use:
+                spawn(source.close())
+        self.state, self._version = state, version
+        self._read_at = read_at
+        self._reread_at = read_at + REREAD_SECONDS

@@ -1,0 +1,114 @@
+"""The ownership index of one federation: which sources have each database name, kept fresh on demand."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Iterator, Sequence
+
+from metafed.inquiry import PROMPT_SECONDS
+from metafed.routing.rules import Holding, Sighting, never_seen
+from metafed.routing.source_view import FRESH_SECONDS, SourceView, Spellings
+from metafed.sources.base import Source
+from metafed.store.base import Store
+
+UNKNOWN_NAME_SECONDS = 2  # wait longer before saying "not found" than before saying what was true a moment ago
+MAX_NAME_LENGTH = 1024
+
+
+class Ownership:
+    def __init__(self, federation: str, sources: Sequence[Source], store: Store, earlier: "Ownership | None") -> None:
+        self.moved_at: dict[str, float] = {}  # names that passed to another source because their owner lost them
+        self._holdings: dict[str, tuple[Holding[Source], ...]] = {}
+        self._checked_until: dict[str, float] = {}
+        self._trusted_until: dict[Source, float] = {}  # holds for the source and for all that outrank it
+        self._all_trusted_until = 0.0
+        self._views = {source: SourceView(source, federation, store, self._names_changed) for source in sources}
+        earlier_views = {view.key: view for view in earlier._views.values()} if earlier else {}
+        for view in self._views.values():
+            if view.key in earlier_views:
+                view.inherit(earlier_views[view.key])
+
+    def warm_owner(self, name: str, now: float) -> Holding[Source] | None:
+        """The owner, if that is settled without asking anyone. Costs the same for any number of sources."""
+        name = name.lower()
+        holdings = self._holdings.get(name)
+        if holdings is None or (len(holdings) > 1 and holdings[1].source is holdings[0].source):
+            return None
+        owner = holdings[0]
+        return owner if now < self._trusted_until[owner.source] or now < self._checked_until.get(name, 0) else None
+
+    async def sight(self, name: str, *, recheck: bool = False, everywhere: bool = False) -> Sighting[Source]:
+        """Unless what is known is fresh, asks the sources that could own the name, or all that could have it."""
+        folded = name.lower()
+        started = time.monotonic()
+        if not recheck and started < self._all_trusted_until and folded in self._holdings:
+            return Sighting(name, self._holdings[folded])
+        possible = self._views.items() if len(name) <= MAX_NAME_LENGTH else ()
+        unasked = [(view, local) for source, view in possible if (local := source.names.to_local(name))]
+        unseen: list[tuple[Source, str]] = []
+        if not recheck and not everywhere and self.warm_owner(name, started):
+            unasked = []
+        while batch := [entry for entry in unasked if everywhere or self._could_own(entry[0], folded)]:
+            unasked = unasked[len(batch) :]
+            missing = folded not in self._holdings
+            rechecks = [(view, view.start_recheck(local, recheck or missing)) for view, local in batch]
+            for view, started_recheck in rechecks:
+                if started_recheck and (everywhere or self._could_own(view, folded)):
+                    patience = PROMPT_SECONDS if folded in self._holdings else UNKNOWN_NAME_SECONDS
+                    if not await view.await_recheck(*started_recheck, patience) and not view.seen:
+                        unseen.append((view.source, view.trouble))
+        self._update_trust()
+        if folded in self._holdings and not unseen and not self.warm_owner(name, started):
+            self._checked_until[folded] = started + FRESH_SECONDS
+        return Sighting(name, self._holdings.get(folded, ()), unseen)
+
+    async def relist(self, *, without_unseen: bool = False) -> list[Source]:
+        """Asks every source for its names, and returns those that answered. The others keep their last names."""
+        views = list(self._views.values())
+        answered = await asyncio.gather(*(view.relist(UNKNOWN_NAME_SECONDS, without_unseen) for view in views))
+        for view in views:
+            if not view.seen and not without_unseen:
+                raise never_seen(view.source, view.trouble)
+        return [view.source for view, did in zip(views, answered, strict=True) if did]
+
+    def sightings(self) -> Iterator[Sighting[Source]]:
+        """Every known name once, in order. Spellings that one source tells apart count as separate names."""
+        for folded in sorted(self._holdings):
+            holdings = self._holdings[folded]
+            for holding in holdings:
+                if holding.source is holdings[0].source:
+                    yield Sighting(holding.name, holdings)
+
+    def known_owner(self, name: str) -> Source | None:
+        holdings = self._holdings.get(name.lower())
+        return holdings[0].source if holdings else None
+
+    def record_drop(self, holding: Holding[Source]) -> None:
+        source, local_name = holding
+        known = self._holdings.get(holding.name.lower(), ())
+        others = [other.local_name for other in known if other.source is source and other.local_name != local_name]
+        self._views[source].observe(local_name, others, time.monotonic())
+
+    def _could_own(self, view: SourceView, folded: str) -> bool:
+        holdings = self._holdings.get(folded)
+        return not holdings or view.source.config.rank <= holdings[0].source.config.rank
+
+    def _names_changed(self, source: Source, changes: Spellings) -> None:
+        for local_name, spellings in changes.items():
+            if (name := source.names.to_federated(local_name)) is None:
+                continue
+            name = local_name if name == local_name else name.lower()  # one string per name, not two
+            before = self._holdings.pop(name, ())
+            after = [holding for holding in before if holding.source is not source]
+            after += (Holding(source, spelling) for spelling in spellings)
+            self._checked_until.pop(name, None)
+            if after:
+                self._holdings[name] = tuple(sorted(after, key=lambda holding: holding.source.config.rank))
+                if before and before[0].source is source and not spellings:
+                    self.moved_at[name] = time.monotonic()
+        self._update_trust()
+
+    def _update_trust(self) -> None:
+        limits = (view.trusted_until if view.seen else 0.0 for view in self._views.values())
+        self._trusted_until = dict(zip(self._views, itertools.accumulate(limits, min), strict=True))
+        self._all_trusted_until = min(self._trusted_until.values(), default=0.0)

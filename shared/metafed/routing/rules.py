@@ -1,0 +1,138 @@
+"""The routing rules, as pure functions of what is known about the sources."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from metafed.config.source import SourceConfig
+from metafed.errors import AlreadyExists, InvalidRequest, ReadOnly, SourceUnavailable, Unsupported
+from metafed.routing.names import NameMap
+
+
+class Ranked(Protocol):
+    """All that the rules need of a source."""
+
+    @property
+    def config(self) -> SourceConfig: ...
+
+    @property
+    def names(self) -> NameMap: ...
+
+
+S = TypeVar("S", bound=Ranked)
+
+
+class Holding(NamedTuple, Generic[S]):
+    """One database in one source."""
+
+    source: S
+    local_name: str
+
+    @property
+    def name(self) -> str:
+        return self.source.names.spelled(self.local_name)
+
+
+@dataclass(frozen=True)
+class Sighting(Generic[S]):
+    """What is known about one database name."""
+
+    name: str
+    holdings: Sequence[Holding[S]]  # in rank order; a case-sensitive source may have several
+    unseen: Sequence[tuple[S, str]] = ()  # sources that could have it and have never answered, with the reason
+    uncovered: Sequence[str] = ()  # sources where a drop has uncovered it
+
+
+def owner_of(sighting: Sighting[S]) -> Holding[S] | None:
+    """The lowest-ranked source that has the name. An outage is never taken for absence."""
+    first = sighting.holdings[0] if sighting.holdings else None
+    for source, reason in sighting.unseen:
+        if first is None or source.config.rank < first.source.config.rank:
+            raise never_seen(source, reason)
+    if first is None:
+        return None
+    spellings = [holding for holding in sighting.holdings if holding.source is first.source]
+    if len(spellings) == 1:
+        return first
+    for holding in spellings:
+        if holding.name == sighting.name:
+            return holding
+    listed = " and ".join(f"'{holding.name}'" for holding in spellings)
+    raise InvalidRequest(f"'{sighting.name}' is ambiguous: source '{first.source.config.name}' has {listed}")
+
+
+def never_seen(source: Ranked, reason: str) -> SourceUnavailable:
+    return SourceUnavailable(source.config.name, f"{reason}, and it is not known which databases it has")
+
+
+def shadowed_in(sighting: Sighting[S]) -> list[str]:
+    return list(dict.fromkeys(holding.source.config.name for holding in sighting.holdings))[1:]
+
+
+def require_writable(source: Ranked) -> None:
+    if source.config.read_only:
+        raise ReadOnly(f"Source '{source.config.name}' is read-only")
+
+
+def require_accepted(sighting: Sighting[S], owner: Holding[S]) -> None:
+    source = owner.source.config.name
+    if source in sighting.uncovered:
+        raise ReadOnly(
+            f"Database '{owner.name}' of source '{source}' is read-only: it was uncovered when another database of "
+            f"that name was dropped. Create the database again, or have an admin run `metafed accept {owner.name}`"
+        )
+
+
+def place_new_database(sighting: Sighting[S], sources: Sequence[S]) -> Holding[S]:
+    """Where to create the name. `sources` are in rank order."""
+    name = sighting.name
+    for holding in sighting.holdings:
+        if holding.source.config.name not in sighting.uncovered:
+            raise AlreadyExists(f"Database '{name}' already exists in source '{holding.source.config.name}'")
+    for source, reason in sighting.unseen:
+        raise never_seen(source, reason)
+
+    free = [source for source in sources if not sighting.holdings or _outranks(source, sighting.holdings[0].source)]
+    claimant = max(free, key=lambda source: source.names.claim(name), default=None)
+    if claimant and claimant.names.claim(name):
+        require_writable(claimant)
+        free = [claimant]
+    for source in free:
+        if not source.config.read_only and (local_name := source.names.to_local(name)):
+            return Holding(source, local_name)
+    if sighting.holdings:
+        raise AlreadyExists(f"Database '{name}' already exists in source '{sighting.holdings[0].source.config.name}'")
+    raise ReadOnly(f"Database '{name}' cannot be created: no writable source exposes that name")
+
+
+def uncovered_by_drop(sighting: Sighting[S], owner: Holding[S]) -> tuple[str, ...]:
+    """The sources whose database would, or might, take over the name."""
+    others = [*(holding.source for holding in sighting.holdings), *(source for source, _ in sighting.unseen)]
+    return tuple(dict.fromkeys(source.config.name for source in others if source is not owner.source))
+
+
+def single_source(holdings: Iterable[Holding[S]]) -> S:
+    """The source of all the databases that one request names."""
+    first, *rest = holdings
+    for other in rest:
+        if other.source is not first.source:
+            raise Unsupported(
+                f"One request cannot span sources: '{first.name}' is in '{first.source.config.name}' "
+                f"and '{other.name}' is in '{other.source.config.name}'"
+            )
+    return first.source
+
+
+def require_transaction_source(source: S, transaction_source: S | None, what: str) -> None:
+    if source is not transaction_source:
+        home = f"source '{transaction_source.config.name}'" if transaction_source else "a Hive source"
+        raise Unsupported(f"{what} is in source '{source.config.name}', but transactions live in {home}")
+
+
+def require_nothing_hidden(source: Ranked, what: str) -> None:
+    if source.names.hides:
+        raise Unsupported(f"{what} is refused: it would reach databases that source '{source.config.name}' hides")
+
+
+def _outranks(source: Ranked, other: Ranked) -> bool:
+    return source.config.rank < other.config.rank

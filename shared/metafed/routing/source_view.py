@@ -1,0 +1,156 @@
+"""What one instance knows of one source's database names, and how it finds out more."""
+
+import functools
+import time
+from collections.abc import Callable
+
+from metafed.errors import SourceUnavailable
+from metafed.inquiry import PROMPT_SECONDS, Attempt, Inquiry
+from metafed.sources.base import Source
+from metafed.store.base import Store
+from metafed.store.listings import Listing, amend_listing, listing_key, load_listing, save_listing
+
+FRESH_SECONDS = 10
+RENEW_SECONDS = 8  # a busy instance relists before anyone has to wait for it
+RETRY_SECONDS = 2
+FIRST_CONTACT_SECONDS = 10  # for a source of which nothing is known, so that the alternative is to fail
+STORE_SECONDS = 2
+MAX_OBSERVATIONS = 10_000
+
+Spellings = dict[str, tuple[str, ...]]  # a source's name in lower case -> how it spells it there
+NamesChanged = Callable[[Source, Spellings], None]
+
+
+class SourceView:
+    def __init__(self, source: Source, federation: str, store: Store, on_change: NamesChanged) -> None:
+        self.source = source
+        self.key = listing_key(federation, source.config)
+        self.seen = False  # a whole listing has been had, by this instance or another
+        self.trusted_until = 0.0  # no name needs a recheck before then
+        self._store = store
+        self._on_change = on_change
+        self._names: Spellings = {}
+        self._listed_at = float("-inf")
+        self._observed_at: dict[str, float] = {}  # single names, which an older listing must not undo
+        self._unsaved: Listing | None = None
+        self._amendments: Spellings = {}
+        self._listings = Inquiry()
+        self._lookups = Inquiry()
+        self._loads = Inquiry()
+        self._saves = Inquiry()
+
+    @property
+    def trouble(self) -> str:
+        failure = self._lookups.failure or self._listings.failure
+        return failure.reason if isinstance(failure, SourceUnavailable) else str(failure or "it has not answered")
+
+    def inherit(self, earlier: "SourceView") -> None:
+        self.seen = earlier.seen
+        self._apply(earlier._names)
+
+    def start_recheck(self, name: str, now_exactly: bool) -> tuple[Inquiry, Attempt] | None:
+        """Starts whatever will tell whether the source has the name. None if what is known is fresh enough."""
+        now = time.monotonic()
+        if not self.seen and now >= self.trusted_until:
+            self._listings.join(self._list)
+        elif not now_exactly and self.seen:
+            if now < self.trusted_until:
+                return None
+            if len(self._names) <= self.source.names_per_listing and not self._listings.overdue(PROMPT_SECONDS):
+                attempt = self._listings.join(self._list)
+                if now < self._listed_at + FRESH_SECONDS:
+                    self.trusted_until = self._listed_at + FRESH_SECONDS
+                    return None
+                return self._listings, attempt
+        if (stuck := self._lookups.running) and self._lookups.overdue(RETRY_SECONDS):
+            return self._lookups, stuck
+        return self._lookups, self._lookups.start(functools.partial(self._look_up, name))
+
+    async def await_recheck(self, inquiry: Inquiry, attempt: Attempt, patience: float) -> bool:
+        """Whether the source answered. If it never has, its stored names stand in, or else it gets longer."""
+        if await inquiry.wait(attempt, patience if self.seen else PROMPT_SECONDS):
+            return True
+        if not self.seen:
+            await self._loads.wait(self._loads.join(self._load), STORE_SECONDS)
+        return await inquiry.wait(attempt, patience if self.seen else FIRST_CONTACT_SECONDS)
+
+    async def relist(self, patience: float, optional: bool) -> bool:
+        """Whether a listing begun no earlier than now has arrived. An `optional` one never gets longer."""
+
+        async def arrived(attempt: Attempt) -> bool:
+            if optional:
+                return await self._listings.wait(attempt, patience)
+            return await self.await_recheck(self._listings, attempt, patience)
+
+        if (earlier := self._listings.running) and not await arrived(earlier):
+            return False
+        return await arrived(self._listings.join(self._list))
+
+    def observe(self, name: str, spellings: list[str], at: float) -> None:
+        """Takes in that the source had exactly these spellings of a name at that time."""
+        folded, found = name.lower(), tuple(sorted(spellings))
+        if at < self._observed_at.get(folded, self._listed_at):
+            return
+        self._observed_at.pop(folded, None)
+        self._observed_at[folded] = at
+        if len(self._observed_at) > MAX_OBSERVATIONS:
+            del self._observed_at[next(iter(self._observed_at))]
+        if found != self._names.get(folded, ()):
+            self._apply({folded: found})
+            if self.seen:
+                self._amendments[folded] = found
+                self._saves.join(self._save)
+
+    async def _look_up(self, name: str) -> None:
+        started = time.monotonic()
+        self.observe(name, await self.source.find_database(name), started)
+
+    async def _list(self) -> None:
+        started, listed_at = time.monotonic(), time.time()
+        try:
+            names = await self.source.list_databases()
+        except Exception:
+            self.trusted_until = time.monotonic() + RETRY_SECONDS
+            raise
+        never_listed = self._listed_at < 0
+        self._listed_at = started
+        self.trusted_until = started + RENEW_SECONDS
+        self._observed_at = {name: at for name, at in self._observed_at.items() if at > started}
+        if self._adopt(names) or never_listed:
+            self._unsaved = Listing(names, listed_at)
+            self._saves.join(self._save)
+
+    async def _load(self) -> None:
+        listing = await load_listing(self._store, self.key)
+        if listing and not self.seen:
+            self._adopt(listing.names)
+
+    def _adopt(self, names: list[str]) -> bool:
+        listed: Spellings = {}
+        for name in sorted(names):
+            folded = name if name.islower() else name.lower()
+            listed[folded] = (*listed[folded], name) if folded in listed else (name,)
+        changes: Spellings = {}
+        if listed != self._names:
+            changes = dict.fromkeys(self._names.keys() - listed.keys(), ()) | dict(listed.items() - self._names.items())
+            changes = {name: found for name, found in changes.items() if name not in self._observed_at}
+        self.seen = True
+        self._apply(changes)
+        return bool(changes)
+
+    def _apply(self, changes: Spellings) -> None:
+        for folded, spellings in changes.items():
+            if spellings:
+                self._names[folded] = spellings
+            else:
+                del self._names[folded]
+        self._on_change(self.source, changes)
+
+    async def _save(self) -> None:
+        while self._unsaved or self._amendments:
+            listing, self._unsaved = self._unsaved, None
+            amendments, self._amendments = self._amendments, {}
+            if listing:
+                await save_listing(self._store, self.key, listing)
+            if amendments:
+                await amend_listing(self._store, self.key, amendments)

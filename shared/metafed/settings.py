@@ -1,0 +1,86 @@
+"""How this process is deployed, from the `METAFED_*` environment variables."""
+
+import ipaddress
+import os
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, IPvAnyNetwork, ValidationError, model_validator
+
+from metafed.config.base import Section, lowercased, wrong_at
+from metafed.config.problems import problems_in
+from metafed.errors import InvalidConfig
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.lower() == "localhost"
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+def is_private_channel(url: str) -> bool:
+    """Whether a secret can be sent there, or a key be trusted from there."""
+    parts = urlsplit(url)
+    return parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname or ""))
+
+
+def _https(url: str) -> str:
+    if not is_private_channel(url):
+        raise ValueError("expected an https:// address")
+    return url
+
+
+def _comma_separated(value: object) -> object:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _pairs(value: object) -> object:
+    parts = _comma_separated(value)
+    if not isinstance(parts, list):
+        return parts
+    pairs = {network.strip(): principal.strip() for network, _, principal in (part.partition("=") for part in parts)}
+    if not all(pairs.values()):
+        raise ValueError("expected NETWORK=PRINCIPAL, such as 10.8.0.0/16=spark")
+    return pairs
+
+
+_List = Annotated[tuple[str, ...], BeforeValidator(_comma_separated)]
+
+
+class Settings(Section):
+    store: str | None = None
+    auth: Annotated[Literal["oidc", "platform"] | None, BeforeValidator(lowercased)] = None
+    oidc_issuer: Annotated[str, AfterValidator(_https)] | None = None
+    oidc_audience: _List = ()
+    oidc_registry_audience: _List = ()
+    oidc_user_claim: str = "email"
+    oidc_groups_claim: str = "groups"
+    admin_users: _List = ()
+    admin_groups: _List = ()
+    thrift_networks: Annotated[dict[IPvAnyNetwork, str], BeforeValidator(_pairs)] = {}
+
+    @model_validator(mode="after")
+    def _oidc_is_complete(self) -> Self:
+        for required in ("oidc_issuer", "oidc_audience", "oidc_registry_audience") if self.auth == "oidc" else ():
+            if not getattr(self, required):
+                raise wrong_at((required,), "this is required when METAFED_AUTH is oidc")
+        if self.auth is None and self.oidc_issuer:
+            raise wrong_at(("auth",), "set this to oidc, or METAFED_OIDC_ISSUER would have no effect")
+        if set(self.oidc_audience) & set(self.oidc_registry_audience):
+            problem = (
+                "must differ from METAFED_OIDC_AUDIENCE, or a token passed on to a source could administer metafed"
+            )
+            raise wrong_at(("oidc_registry_audience",), problem)
+        return self
+
+
+def read_settings(environment: Mapping[str, str] = os.environ) -> Settings:
+    given = {name: value for name in Settings.model_fields if (value := environment.get(f"METAFED_{name.upper()}"))}
+    try:
+        return Settings.model_validate(given)
+    except ValidationError as error:
+        lines = (f"METAFED_{str(problem.path[0]).upper()}: {problem.cause}" for problem in problems_in(error))
+        raise InvalidConfig("\n".join(lines)) from None

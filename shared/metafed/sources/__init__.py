@@ -1,0 +1,1 @@
+"""The catalogs behind a federation, one module per kind."""

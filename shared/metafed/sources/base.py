@@ -1,0 +1,44 @@
+"""The neutral interface that every kind of source provides. Names here are the source's own."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+
+from metafed.config.kinds import KINDS
+from metafed.config.source import SourceConfig
+from metafed.routing.names import NameMap
+from metafed.sources.hive_relay import HiveRelay
+
+
+class Source(ABC):
+    """A source that cannot be reached raises `SourceUnavailable`. It never answers "not there" in its place."""
+
+    # Up to this many databases, listing them all costs about as much as asking for one.
+    names_per_listing = 100
+
+    # Offered by a source that can take Hive's Thrift messages as they are.
+    hive: HiveRelay | None = None
+
+    def __init__(self, config: SourceConfig) -> None:
+        self.config = config
+        self.name = config.name
+        self.names = NameMap(config)
+
+    @abstractmethod
+    async def list_databases(self) -> list[str]:
+        """All of them or an error, never a part."""
+
+    @abstractmethod
+    async def find_database(self, name: str) -> list[str]:
+        """The source's spellings of this name: none, one, or several if it tells case apart."""
+
+    @abstractmethod
+    async def list_tables(self, database: str) -> list[str]: ...
+
+    @abstractmethod
+    async def close(self) -> None:
+        """Releases what is idle. Calls under way still finish."""
+
+
+def open_source(config: SourceConfig) -> Source:
+    source: Source = pkgutil.resolve_name(KINDS[config.kind].source_class)(config)
+    return source

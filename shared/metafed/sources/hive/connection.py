@@ -1,0 +1,108 @@
+"""One TCP connection to a metastore: sends a request and passes the reply on as it arrives."""
+
+import asyncio
+import time
+from typing import Protocol, cast
+
+from metafed.errors import InvalidRequest
+from metafed.sources.hive_relay import ReplyLost, ReplyReceiver, SessionSettings
+from metafed.wire.thrift import INT32, VERSION, Malformed, Reader
+from metafed.wire.thrift_scanner import MessageScanner
+
+
+class ConnectionOwner(Protocol):
+    source_name: str
+
+    def on_replied(self, connection: "Connection") -> None: ...
+
+    def on_closed(self, connection: "Connection") -> None: ...
+
+
+class Connection(asyncio.Protocol):
+    _transport: asyncio.Transport
+
+    def __init__(self, owner: ConnectionOwner, settings: SessionSettings, address: int, framed: bool) -> None:
+        self.settings = settings
+        self.address = address
+        self.ready = False  # has been told its settings
+        self.receiver: ReplyReceiver | None = None
+        self.active_at = time.monotonic()
+        self.deadline = 0.0  # seconds of silence allowed to the call under way
+        self.paused = False
+        self._owner = owner
+        self._frame_bytes = 4 if framed else 0
+        self._echo = b""
+        self._start = b""
+        self._scanner: MessageScanner | None = None
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    @property
+    def closing(self) -> bool:
+        return self._transport.is_closing()
+
+    def send(self, request: bytes, receiver: ReplyReceiver, deadline: float) -> None:
+        self.receiver = receiver
+        self.deadline = deadline
+        self.active_at = time.monotonic()
+        self._echo = request[4 : INT32.unpack_from(request, 4)[0] + 12]  # a reply repeats the name and sequence id
+        self._transport.write(INT32.pack(len(request)) + request if self._frame_bytes else request)
+
+    def data_received(self, data: bytes) -> None:
+        self.active_at = time.monotonic()
+        receiver = self.receiver
+        if receiver is None:
+            self.abandon("it spoke out of turn")
+            return
+        try:
+            if self._scanner is None:
+                data = self._start + data
+                header_size = 4 + len(self._echo)
+                if len(data) < self._frame_bytes + header_size:
+                    self._start = data
+                    return
+                data, self._start = data[self._frame_bytes :], b""
+                if not (data.startswith(VERSION) and data.startswith(self._echo, 4)):
+                    raise Malformed("it does not match the request")
+                if Reader(data).end_of_struct(header_size) == len(data):
+                    self._finish(receiver, data)
+                    return
+                self._scanner = MessageScanner()
+            data = self._scanner.feed(data)
+            if self._scanner.done and self._scanner.rest:
+                raise Malformed("more bytes follow it")
+        except InvalidRequest as error:
+            self.abandon(f"its answer is not a valid Thrift reply ({error})")
+            return
+        if self._scanner.done:
+            self._scanner = None
+            self._finish(receiver, data)
+        else:
+            receiver.reply_part(data, self)
+
+    def _finish(self, receiver: ReplyReceiver, data: bytes) -> None:
+        self.receiver = None
+        if self.paused:
+            self.resume()
+        self._owner.on_replied(self)
+        receiver.reply_end(data)
+
+    def pause(self) -> None:
+        self.paused = True
+        self._transport.pause_reading()
+
+    def resume(self) -> None:
+        self.paused = False
+        self.active_at = time.monotonic()
+        self._transport.resume_reading()
+
+    def abandon(self, reason: str, worth_repeating: bool = False) -> None:
+        self._transport.abort()
+        self._owner.on_closed(self)
+        receiver, self.receiver = self.receiver, None
+        if receiver:
+            receiver.reply_lost(ReplyLost(self._owner.source_name, reason, worth_repeating))
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.abandon("the connection closed before the whole reply came", worth_repeating=True)

@@ -1,0 +1,51 @@
+"""A Hive metastore behind the neutral interface."""
+
+from typing import Any
+
+from metafed.config.hive import HiveConfig
+from metafed.errors import SourceUnavailable
+from metafed.sources.base import Source
+from metafed.sources.breaker import Breaker
+from metafed.sources.hive.pool import ThriftPool
+from metafed.sources.hive_relay import NO_SETTINGS, HiveRelay
+from metafed.wire.hive_messages import HiveFailure, decode_reply, encode_call
+
+TRIAL_SECONDS = 2
+LOOKUP_SECONDS = 5
+LISTING_SECONDS = 30
+
+
+class HiveSource(Source):
+    names_per_listing = 20_000
+    hive: HiveRelay
+
+    def __init__(self, config: HiveConfig) -> None:
+        super().__init__(config)
+        self.hive = ThriftPool(config, Breaker(config.name, self._trial))
+
+    async def list_databases(self) -> list[str]:
+        return list(await self._check(LISTING_SECONDS, "get_all_databases"))
+
+    async def find_database(self, name: str) -> list[str]:
+        if name.startswith("@"):  # a metastore would read that as a catalog
+            return []
+        database = await self._check(LOOKUP_SECONDS, "get_database", name=name)
+        return [database.name] if database and database.name.lower() == name.lower() else []  # Hive ignores spaces
+
+    async def list_tables(self, database: str) -> list[str]:
+        return list(await self.hive.ask(NO_SETTINGS, "get_all_tables", db_name=database))
+
+    async def close(self) -> None:
+        await self.hive.close()
+
+    async def _trial(self) -> None:
+        await self._check(TRIAL_SECONDS, "get_database", name="default")
+
+    async def _check(self, deadline: float, method: str, /, **arguments: Any) -> Any:
+        reply = await self.hive.read(NO_SETTINGS, encode_call(method, **arguments), deadline)
+        try:
+            return decode_reply(reply)
+        except HiveFailure as failure:
+            if failure.kind == "NoSuchObjectException":
+                return None
+            raise SourceUnavailable(self.name, f"{method} failed: {failure}") from None

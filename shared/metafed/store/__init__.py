@@ -1,0 +1,1 @@
+"""Durable state: one document interface and its back ends."""

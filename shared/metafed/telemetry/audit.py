@@ -1,0 +1,100 @@
+"""One JSON line per request on standard output, in the shape that Cloud Logging parses."""
+
+import atexit
+import collections
+import contextlib
+import datetime
+import sys
+import threading
+import time
+
+import orjson
+
+from metafed.telemetry import metrics
+
+OK = "ok"
+BATCH_SECONDS = 0.05
+MAX_BACKLOG = 200_000  # lines; past this a blocked output costs lines, which are counted, and never requests
+
+_Entry = tuple[float, str, str, str, str | None, str | None, str | None, str | None, str, float]
+_backlog: collections.deque[_Entry] = collections.deque()
+_pending = threading.Event()
+_writing = threading.Lock()
+_writer: threading.Thread | None = None
+
+
+def record(
+    caller: str,
+    endpoint: str,
+    action: str,
+    federation: str | None,
+    database: str | None,
+    table: str | None,
+    source: str | None,
+    outcome: str,
+    seconds: float,
+) -> None:
+    """Audits and counts one finished request. `outcome` is `OK` or the code of its error."""
+    metrics.count_request(endpoint, federation, source, outcome, seconds)
+    if len(_backlog) >= MAX_BACKLOG:
+        metrics.count_dropped_audit_line()
+        return
+    _backlog.append((time.time(), caller, endpoint, action, federation, database, table, source, outcome, seconds))
+    if not _pending.is_set():
+        _wake_writer()
+
+
+def flush() -> None:
+    if not _writing.acquire(timeout=2):  # at exit, the writer may be stuck on an output that nobody reads
+        return
+    try:
+        lines = [_line(*_backlog.popleft()) for _ in range(len(_backlog))]
+        with contextlib.suppress(OSError, ValueError), open(sys.stdout.fileno(), "wb", closefd=False) as output:
+            output.write(b"".join(lines))
+    finally:
+        _writing.release()
+
+
+def _wake_writer() -> None:
+    global _writer
+    if _writer is None:
+        _writer = threading.Thread(target=_write_forever, name="audit", daemon=True)
+        _writer.start()
+        atexit.register(flush)
+    _pending.set()
+
+
+def _write_forever() -> None:
+    while _pending.wait():
+        time.sleep(BATCH_SECONDS)
+        _pending.clear()
+        flush()
+
+
+def _line(
+    at: float,
+    caller: str,
+    endpoint: str,
+    action: str,
+    federation: str | None,
+    database: str | None,
+    table: str | None,
+    source: str | None,
+    outcome: str,
+    seconds: float,
+) -> bytes:
+    entry = {
+        "severity": "INFO" if outcome in (OK, "not_found") else "WARNING",
+        "time": datetime.datetime.fromtimestamp(at, datetime.UTC),
+        "message": "audit",
+        "caller": caller,
+        "endpoint": endpoint,
+        "action": action,
+        "federation": federation,
+        "database": database,
+        "table": table,
+        "source": source,
+        "outcome": outcome,
+        "duration_ms": int(seconds * 1e6) / 1000,
+    }
+    return orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z)

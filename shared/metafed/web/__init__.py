@@ -1,0 +1,1 @@
+"""The HTTP plumbing that the three functions share, on plain ASGI."""

@@ -1,0 +1,1 @@
+"""Codecs that endpoints and sources both use. No I/O."""

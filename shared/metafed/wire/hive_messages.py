@@ -1,0 +1,47 @@
+"""Calls that metafed makes of a metastore for itself, and their replies."""
+
+from typing import Any
+
+from metafed.errors import MetafedError
+from metafed.wire import thrift
+from metafed.wire.hive_api import hive_struct
+from metafed.wire.thrift import ApplicationError
+
+UNKNOWN_METHOD = 1
+
+
+class HiveFailure(MetafedError):
+    """An exception that a metastore answered with. `kind` is its Hive name, such as `NoSuchObjectException`."""
+
+    code = "source_error"
+    status = 502
+
+    def __init__(self, kind: str, message: str | None, application_type: int | None = None) -> None:
+        super().__init__(message or kind)
+        self.kind = kind
+        self.unknown_method = application_type == UNKNOWN_METHOD
+
+
+def encode_call(method: str, **arguments: Any) -> bytes:
+    body = thrift.encode_struct(hive_struct(f"{method}_args")(**arguments))
+    return thrift.encode_message(thrift.CALL, method.encode(), 0, body)
+
+
+def decode_reply(reply: bytes) -> Any:
+    """The value that the method returned. Raises `HiveFailure` if it threw."""
+    header = thrift.read_header(reply)
+    if header.kind == thrift.EXCEPTION:
+        error, _ = thrift.decode_struct(ApplicationError, reply, header.size)
+        raise HiveFailure(ApplicationError.__name__, error.message, error.type)
+    result, _ = thrift.decode_struct(hive_struct(f"{header.name.decode()}_result"), reply, header.size)
+    for name, value in vars(result).items():
+        if name != "success":
+            raise HiveFailure(type(value).__name__, value.message)
+    return getattr(result, "success", None)
+
+
+def thrown_field(reply: bytes, header_size: int) -> int:
+    """The field id of the exception in a reply: 0 if the call succeeded, and -1 for a `TApplicationException`."""
+    if reply[3] != thrift.REPLY:
+        return -1
+    return reply[header_size + 2] if reply[header_size] == thrift.STRUCT else 0

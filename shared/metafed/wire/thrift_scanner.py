@@ -1,0 +1,149 @@
+"""Follows a Thrift message as it arrives, to find its end and replace chosen values. The rest stays as it is."""
+
+import struct
+from collections.abc import Callable, Generator
+from typing import Any, TypeAlias
+
+from metafed.errors import TooLarge
+from metafed.wire import thrift
+from metafed.wire.thrift import INT32, Malformed, Reader
+
+MAX_DEPTH = 64
+MAX_EDITED_BYTES = 2**24
+
+# Field id -> a role to hand to the editor, or the plan for the struct in that field. Lists and sets are seen through.
+Plan: TypeAlias = dict[int, "Plan | str"]
+Editor = Callable[[str, Any], Any]  # (role, text or 64-bit number) -> its replacement
+_Walk = Generator[None, None, None]  # yields whenever it needs more bytes
+
+_SIZES = {
+    thrift.BOOL: 1,
+    thrift.BYTE: 1,
+    thrift.I16: 2,
+    thrift.I32: 4,
+    thrift.I64: 8,
+    thrift.DOUBLE: 8,
+    thrift.UUID: 16,
+}
+_INT64 = struct.Struct("!q")
+
+
+class MessageScanner:
+    def __init__(
+        self, plan: Plan | None = None, editor: Editor | None = None, max_values: float = float("inf")
+    ) -> None:
+        self.done = False
+        self._editor: Editor = editor or (lambda _role, value: value)
+        self._max_values = max_values
+        self._values = 0
+        self._buffer = b""
+        self._reader = Reader()
+        self._position = 0  # runs past the buffer while a long value is skipped
+        self._copied = 0
+        self._output: list[bytes] = []
+        self._walk = self._message(plan)
+
+    @property
+    def rest(self) -> bytes:
+        """Once done: the bytes that followed the message."""
+        return self._buffer
+
+    def feed(self, chunk: bytes) -> bytes:
+        """Takes the next bytes, and returns as much of the edited message as is settled."""
+        buffer = self._buffer = self._buffer + chunk
+        self._reader = Reader(buffer)
+        self.done = next(self._walk, True) is True
+        settled = min(self._position, len(buffer))
+        output = b"".join([*self._output, buffer[self._copied : settled]])
+        self._output.clear()
+        self._buffer = buffer[settled:]
+        self._position -= settled
+        self._copied = 0
+        return output
+
+    def _message(self, plan: Plan | None) -> _Walk:
+        yield from self._need(8)
+        self._position += thrift.header_size(self._buffer, self._position)
+        yield from self._struct(plan, 0)
+
+    def _need(self, size: int) -> _Walk:
+        while self._position + size > len(self._buffer):
+            yield
+
+    def _struct(self, plan: Plan | None, depth: int) -> _Walk:
+        while True:
+            if self._position + 3 > len(self._buffer):
+                yield from self._need(1)
+                if self._buffer[self._position] != thrift.STOP:
+                    yield from self._need(3)
+            buffer, position = self._buffer, self._position
+            wire_type = buffer[position]
+            if wire_type == thrift.STOP:
+                self._position += 1
+                return
+            self._position += 3
+            inner = plan.get(buffer[position + 1] << 8 | buffer[position + 2]) if plan else None
+            yield from self._values_of((wire_type,), 1, inner, depth + 1)
+
+    def _values_of(self, wire_types: tuple[int, ...], count: int, plan: Plan | str | None, depth: int) -> _Walk:
+        """Walks `count` values, or pairs of values for a map."""
+        self._values += count
+        if self._values > self._max_values:
+            raise TooLarge(f"A message may hold at most {self._max_values} values in its lists")
+        if depth > MAX_DEPTH:
+            raise Malformed(f"The message is nested more than {MAX_DEPTH} levels deep")
+        for _ in range(count):
+            for wire_type in wire_types:
+                if wire_type == thrift.STRING:
+                    if self._position + 4 > len(self._buffer):
+                        yield from self._need(4)
+                    size = self._size_at(self._position)
+                    if isinstance(plan, str):
+                        yield from self._edit_text(plan, size)
+                    else:
+                        self._position += 4 + size
+                elif wire_type == thrift.STRUCT:
+                    if isinstance(plan, dict):
+                        yield from self._struct(plan, depth)
+                    elif (end := self._reader.end_of_struct(self._position)) >= 0:
+                        self._position = end
+                    else:
+                        yield from self._struct(None, depth)
+                elif wire_type == thrift.I64 and isinstance(plan, str):
+                    yield from self._need(8)
+                    self._replace(
+                        8, _INT64.pack(self._editor(plan, _INT64.unpack_from(self._buffer, self._position)[0]))
+                    )
+                elif wire_type in _SIZES:
+                    self._position += _SIZES[wire_type]
+                elif wire_type in (thrift.LIST, thrift.SET, thrift.MAP):
+                    type_count = 2 if wire_type == thrift.MAP else 1
+                    yield from self._need(type_count + 4)
+                    inner_types = tuple(self._buffer[self._position : self._position + type_count])
+                    size = self._size_at(self._position + type_count)
+                    self._position += type_count + 4
+                    yield from self._values_of(inner_types, size, plan, depth + 1)
+                else:
+                    raise Malformed(f"The message holds a value of unknown type {wire_type}")
+
+    def _size_at(self, position: int) -> int:
+        size: int = INT32.unpack_from(self._buffer, position)[0]
+        if size < 0:
+            raise Malformed("The message holds a negative length")
+        return size
+
+    def _edit_text(self, role: str, size: int) -> _Walk:
+        if size > MAX_EDITED_BYTES:
+            raise TooLarge(f"A {role} may have at most {MAX_EDITED_BYTES} bytes")
+        yield from self._need(4 + size)
+        text = self._buffer[self._position + 4 : self._position + 4 + size].decode(errors="replace")
+        edited = self._editor(role, text).encode()
+        self._replace(4 + size, INT32.pack(len(edited)) + edited)
+
+    def _replace(self, size: int, replacement: bytes) -> None:
+        self._output += (self._buffer[self._copied : self._position], replacement)
+        self._position = self._copied = self._position + size
+
+
+def edit_message(message: bytes, plan: Plan, editor: Editor) -> bytes:
+    return MessageScanner(plan, editor).feed(message) if plan else message
