@@ -1,0 +1,10 @@
+"""Picks the transport that a Hive source's URIs name."""
+
+from metafed.config.hive import HiveConfig
+from metafed.sources.breaker import Breaker
+from metafed.sources.hive.pool import ThriftPool
+from metafed.sources.hive_relay import HiveRelay
+
+
+def open_relay(config: HiveConfig, breaker: Breaker) -> HiveRelay:
+    return ThriftPool(config, breaker)
