@@ -60,6 +60,9 @@ class Settings(Section):
     oidc_groups_claim: str = "groups"
     admin_users: _List = ()
     admin_groups: _List = ()
+    # Where the registry says the other two functions are. Not set: in this process.
+    router_url: Annotated[str, AfterValidator(_https)] | None = None
+    discovery_url: Annotated[str, AfterValidator(_https)] | None = None
     thrift_networks: Annotated[dict[IPvAnyNetwork, str], BeforeValidator(_pairs)] = {}
 
     @model_validator(mode="after")

@@ -47,6 +47,12 @@ class FederationConfig(Section):
     def ranked(self) -> list[SourceConfig]:
         return sorted(self.sources, key=lambda source: source.rank)
 
+    def source_named(self, name: str) -> SourceConfig | None:
+        return next((source for source in self.sources if source.name == name), None)
+
+
+Federations = dict[str, FederationConfig]  # the first one is the default
+
 
 class Config(Section):
     federations: dict[Name, FederationConfig]  # the first one is the default

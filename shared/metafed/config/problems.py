@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+MAX_PROBLEMS_SHOWN = 20
+
 Path = tuple[str | int, ...]
 
 _PLAIN_WORDS = {
@@ -36,3 +38,8 @@ def problems_in(error: ValidationError) -> list[Problem]:
         )
         for detail in error.errors()
     ]
+
+
+def described(error: ValidationError) -> str:
+    """Names the settings and the causes. It never repeats a refused value, which might be a secret."""
+    return "; ".join(str(problem) for problem in problems_in(error)[:MAX_PROBLEMS_SHOWN])

@@ -1,12 +1,23 @@
 """The neutral interface that every kind of source provides. Names here are the source's own."""
 
 import pkgutil
+import time
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 from metafed.config.kinds import KINDS
 from metafed.config.source import SourceConfig
 from metafed.routing.names import NameMap
 from metafed.sources.hive_relay import HiveRelay
+
+
+class Greeting(NamedTuple):
+    """What a source's answer to one cheap request tells about it."""
+
+    seconds: float  # how long that request took
+    version: str | None = None
+    is_metafed: bool = False
+    refusal: str | None = None  # it is there, and does not let metafed in
 
 
 class Source(ABC):
@@ -15,6 +26,9 @@ class Source(ABC):
     # Up to this many databases, listing them all costs about as much as asking for one.
     names_per_listing = 100
 
+    # What to look at when it does not answer.
+    advice = "Check its address, that it is running, and that metafed's network reaches it"
+
     # Offered by a source that can take Hive's Thrift messages as they are.
     hive: HiveRelay | None = None
 
@@ -22,6 +36,15 @@ class Source(ABC):
         self.config = config
         self.name = config.name
         self.names = NameMap(config)
+
+    async def greet(self) -> Greeting:
+        """Finds out what is at the source's address. A refusal, such as a 401, is an answer.
+
+        A kind whose address could be another metafed, or that has a version, must do more than this.
+        """
+        started = time.monotonic()
+        await self.find_database("default")
+        return Greeting(time.monotonic() - started)
 
     @abstractmethod
     async def list_databases(self) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from metafed.config.base import Section
-from metafed.config.model import FederationConfig
+from metafed.config.model import Federations
 from metafed.store.base import Body, Document, Store
 
 COLLECTION = "state"
@@ -11,9 +11,25 @@ KEY = "federations"
 
 
 class State(Section):
-    federations: dict[str, FederationConfig] = {}  # the first one is the default
+    federations: Federations = {}
     # federation -> database -> the sources where a drop has uncovered it, until an admin accepts it
     uncovered: dict[str, dict[str, tuple[str, ...]]] = {}
+    # What `serve` last read from its config file, which tells a change to the file from a change through the API.
+    last_file: Federations = {}
+
+    def with_federations(self, federations: Federations) -> "State":
+        """The marks of federations and sources that are gone go with them."""
+        uncovered = {}
+        for name in self.uncovered.keys() & federations.keys():
+            present = {source.name for source in federations[name].sources}
+            marks = {
+                database: kept
+                for database, holders in self.uncovered[name].items()
+                if (kept := tuple(holder for holder in holders if holder in present))
+            }
+            if marks:
+                uncovered[name] = marks
+        return self.model_copy(update={"federations": federations, "uncovered": uncovered})
 
     def with_uncovered(self, federation: str, database: str, sources: tuple[str, ...]) -> "State":
         marks = {**self.uncovered.get(federation, {}), database.lower(): sources}

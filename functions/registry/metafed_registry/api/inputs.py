@@ -1,0 +1,93 @@
+"""What the API's handlers take from a request."""
+
+from typing import Annotated, Any
+
+import orjson
+from fastapi import Depends, Header, Path, Query, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from metafed.config.base import Section
+from metafed.config.model import Federations
+from metafed.errors import InvalidRequest
+from metafed_registry import changes
+from metafed_registry.access import VISIT, Visit
+from metafed_registry.edits import Edit
+from metafed_registry.etags import Precondition, etag_of
+
+MAX_BODY_BYTES = 2 * 2**20
+
+
+async def _visit(request: Request) -> Visit:
+    visit: Visit = request.scope[VISIT]
+    return visit
+
+
+Visiting = Annotated[Visit, Depends(_visit)]
+
+
+async def _federation(visit: Visiting, federation: Annotated[str, Path(description="`-` is the default one.")]) -> str:
+    return visit.enter(federation)
+
+
+FederationName = Annotated[str, Depends(_federation)]
+
+
+async def _source(visit: Visiting, name: FederationName, source: str) -> str:
+    if name in visit.state.federations and visit.state.federations[name].source_named(source):
+        visit.request.source = source
+    return source
+
+
+SourceName = Annotated[str, Depends(_source)]
+
+
+class ChangeOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # a misspelled `dry_run` must not make the change
+
+    dry_run: bool = Field(False, description="Check and report, and change nothing.")
+    allow_unreachable: bool = Field(False, description="Take a source that does not answer.")
+
+
+class Writer:
+    """A request to change something, by a caller who may."""
+
+    def __init__(self, visit: Visit, response: Response, options: ChangeOptions, precondition: Precondition) -> None:
+        self.precondition = precondition
+        self._request = visit.request
+        self._response = response
+        self._options = options
+
+    async def body(self) -> Any:
+        try:
+            return orjson.loads(await self._request.body(MAX_BODY_BYTES))
+        except orjson.JSONDecodeError as error:
+            raise InvalidRequest(f"The body is not JSON: see line {error.lineno}, column {error.colno}") from None
+
+    async def carry_out(self, edit: Edit) -> changes.Changed:
+        dry_run, allow_unreachable = self._options.dry_run, self._options.allow_unreachable
+        if dry_run:
+            self._request.action += "?dry_run"
+        return await changes.change(self._request.runtime, edit, dry_run=dry_run, allow_unreachable=allow_unreachable)
+
+    def stored(self, value: Section | Federations, created: bool = False) -> None:
+        if not self._options.dry_run:
+            self._response.headers["ETag"] = etag_of(value)
+            self._response.status_code = 201 if created else 200
+
+
+async def _administrator(visit: Visiting) -> Visit:
+    visit.require_everything()
+    return visit
+
+
+async def _writer(
+    visit: Annotated[Visit, Depends(_administrator)],
+    response: Response,
+    options: Annotated[ChangeOptions, Query()],
+    if_match: Annotated[str | None, Header(description="The ETag that was read, or `*` for any version.")] = None,
+    if_none_match: Annotated[str | None, Header(description="`*` to create and never replace.")] = None,
+) -> Writer:
+    return Writer(visit, response, options, Precondition(if_match, if_none_match))
+
+
+Writing = Annotated[Writer, Depends(_writer)]

@@ -1,0 +1,82 @@
+"""The OpenAPI document. Config bodies are read by the config model and not by FastAPI, so they are described here."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from metafed.config.kinds import KINDS
+from metafed.config.model import Config
+from metafed_registry.reports import Endpoints
+
+Json = dict[str, Any]
+
+_REFERENCE = "#/components/schemas/{model}"
+
+
+class ErrorDetail(BaseModel):
+    code: str
+    message: str
+
+
+class Error(BaseModel):
+    error: ErrorDetail
+
+
+def takes(schema: str) -> Json:
+    return {"requestBody": {"required": True, "content": _content(schema)}}
+
+
+def gives(schema: str) -> Json:
+    return {"responses": {"200": {"content": _content(schema), "headers": {"ETag": {"schema": {"type": "string"}}}}}}
+
+
+def document_of(app: FastAPI) -> Json:
+    document = get_openapi(title="metafed registry", version="1", routes=app.routes)
+    document["paths"]["/v1/endpoints"] = {
+        "get": {
+            "operationId": "get_endpoints",
+            "summary": "Where the router and discovery are",
+            "responses": {"200": {"description": "Successful Response", "content": _content("Endpoints")}},
+        }
+    }
+    for operations in document["paths"].values():
+        for operation in operations.values():
+            operation["responses"].pop("422", None)
+            operation["responses"]["default"] = {"description": "An error", "content": _content("Error")}
+    components = document["components"]
+    for unused in ("HTTPValidationError", "ValidationError"):
+        del components["schemas"][unused]
+    components["schemas"] |= _schemas()
+    components["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer", "bearerFormat": "JWT"}}
+    return document | {"security": [{"bearer": []}]}
+
+
+def _schemas() -> Json:
+    kinds = [kind.config for kind in KINDS.values()]
+    models: list[type[BaseModel]] = [Config, Endpoints, Error, *kinds]
+    _, generated = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)
+    schemas: Json = generated["$defs"]
+    bodies = [
+        schema | {"required": [key for key in schema["required"] if key not in ("name", "rank")]}
+        for schema in (schemas[kind.__name__] for kind in kinds)
+    ]
+    return schemas | {
+        "SourceConfig": {"oneOf": [_reference(kind.__name__) for kind in kinds]},
+        "SourceBody": {"oneOf": bodies},
+        "Sources": {
+            "type": "object",
+            "properties": {"sources": {"type": "array", "items": _reference("SourceConfig")}},
+        },
+        "Ranks": {"type": "object", "additionalProperties": {"type": "integer", "minimum": 0}},
+    }
+
+
+def _reference(schema: str) -> Json:
+    return {"$ref": _REFERENCE.format(model=schema)}
+
+
+def _content(schema: str) -> Json:
+    return {"application/json": {"schema": _reference(schema)}}

@@ -1,0 +1,118 @@
+"""Carries out an edit: checks the sources that it brings, works out what it does to the names, and stores it."""
+
+import asyncio
+from typing import NamedTuple
+
+from metafed.config.difference import differences
+from metafed.config.model import FederationConfig, Federations
+from metafed.config.source import SourceConfig
+from metafed.errors import InvalidRequest, StoreUnavailable
+from metafed.runtime import Runtime
+from metafed.store.base import Store, encode_body
+from metafed.store.listings import listing_key, save_listing
+from metafed.store.state import State, read_state
+from metafed_registry.edits import Edit
+from metafed_registry.layout import Listed, impact_of
+from metafed_registry.reports import ChangeReport, Impact, SettingChange, SourceHealth
+from metafed_registry.survey import Question, Survey, survey_all
+
+_EMPTY = FederationConfig()
+
+Surveys = dict[str, Survey]  # by listing key
+
+
+class SourceRefused(InvalidRequest):
+    code = "source_refused"
+
+
+class Changed(NamedTuple):
+    report: ChangeReport
+    federations: Federations  # as they are now, or would be after a dry run
+
+
+async def change(runtime: Runtime, edit: Edit, *, dry_run: bool = False, allow_unreachable: bool = False) -> Changed:
+    """All of the edit takes effect, or none of it. The caller has been authorized."""
+    state = await read_state(runtime.store)
+    before, after = state.federations, edit(state.federations)
+    encode_body(state.with_federations(after).as_written())  # so that a dry run meets the size limit too
+
+    affected = [name for name in before | after if _ranked(before, name) != _ranked(after, name)]
+    questions = _questions(affected, before, after)
+    surveys = dict(zip(questions, await survey_all(runtime.store, questions.values()), strict=True))
+    checked = {key: surveys[key] for key, question in questions.items() if question.thorough}
+    _require_usable([survey.health for survey in checked.values()], allow_unreachable)
+    impact = {name: await asyncio.to_thread(_impact, name, before, after, surveys) for name in affected}
+    warnings = [_warning(survey.health) for survey in surveys.values() if survey.health.status != "ok"]
+
+    def edited(current: State) -> State:
+        nonlocal before
+        before = current.federations
+        return current.with_federations(edit(before))
+
+    if not dry_run:
+        after = (await runtime.directory.update(edited)).federations
+        warnings += await _save_listings(runtime.store, checked)
+    changes = [
+        SettingChange(setting=found.setting, before=found.before, after=found.after)
+        for found in differences(before, after)
+    ]
+    healths = [survey.health for survey in checked.values()]
+    report = ChangeReport(dry_run=dry_run, changes=changes, checked=healths, impact=impact, warnings=warnings)
+    return Changed(report, after)
+
+
+def _ranked(federations: Federations, name: str) -> list[SourceConfig]:
+    return federations.get(name, _EMPTY).ranked
+
+
+def _questions(affected: list[str], before: Federations, after: Federations) -> dict[str, Question]:
+    """A source that only changes its rank need not answer: moving a dead source down must stay possible."""
+    questions = {}
+    for name in affected:
+        earlier = {source.name: source for source in _ranked(before, name)}
+        questions |= {listing_key(name, source): Question(name, source, False) for source in earlier.values()}
+        for source in _ranked(after, name):
+            same = earlier.get(source.name)
+            unchanged = same is not None and same.model_copy(update={"rank": source.rank}) == source
+            questions[listing_key(name, source)] = Question(name, source, thorough=not unchanged)
+    return questions
+
+
+def _require_usable(checked: list[SourceHealth], allow_unreachable: bool) -> None:
+    refused = {"metafed"} if allow_unreachable else {"metafed", "unreachable"}
+    if problems := [health for health in checked if health.status in refused]:
+        lines = [f"{_subject(health)} is refused: {health.problem}. {health.advice}" for health in problems]
+        if any(health.status == "unreachable" for health in problems):
+            lines.append("To register a source that is down, use allow_unreachable=true or --allow-unreachable")
+        raise SourceRefused("\n".join(lines))
+
+
+def _impact(name: str, before: Federations, after: Federations, surveys: Surveys) -> Impact:
+    def listed(federations: Federations) -> list[Listed]:
+        return [Listed(source, surveys[listing_key(name, source)].names) for source in _ranked(federations, name)]
+
+    return impact_of(listed(before), listed(after))
+
+
+def _warning(health: SourceHealth) -> str:
+    instead = (
+        f"The report uses the names seen there at {health.listed_at:%Y-%m-%d %H:%M} UTC"
+        if health.listed_at
+        else "Its databases are not known: the report leaves them out, and requests that could be for them fail"
+    )
+    return f"{_subject(health)} could not be listed: {health.problem}. {instead}"
+
+
+def _subject(health: SourceHealth) -> str:
+    return f"Source '{health.source}' of federation '{health.federation}'"
+
+
+async def _save_listings(store: Store, checked: Surveys) -> list[str]:
+    """Lets a router that has never reached a source tell its outage from an absent name."""
+    try:
+        for key, (health, listing) in checked.items():
+            if listing and health.status == "ok":
+                await save_listing(store, key, listing)
+    except StoreUnavailable as error:
+        return [f"The change is made, but the database names were not stored: {error}"]
+    return []

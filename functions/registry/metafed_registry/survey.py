@@ -1,0 +1,92 @@
+"""Asks sources who they are and which databases they have."""
+
+import asyncio
+import contextlib
+import datetime
+import time
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from metafed.config.source import SourceConfig
+from metafed.errors import MetafedError, SourceUnavailable, presentable
+from metafed.sources.base import Source, open_source
+from metafed.store.base import Store
+from metafed.store.listings import Listing, listing_key, load_listing
+from metafed_registry.reports import SourceHealth
+
+CHECK_SECONDS = 45
+GLANCE_SECONDS = 3
+AT_ONCE = 100
+
+_NOT_A_SOURCE = "Name the catalogs behind it instead"
+_LET_IN = "Check the credential that metafed has for it, and what that credential is allowed there"
+_CANNOT_LIST = "Look in the source's own log, and check that metafed is allowed to list its databases"
+
+
+class Question(NamedTuple):
+    federation: str
+    source: SourceConfig
+    thorough: bool = True  # otherwise only its names are wanted, and stored ones will do if it is slow
+
+
+class Survey(NamedTuple):
+    health: SourceHealth
+    listing: Listing | None  # the stored one unless the status is "ok"
+
+    @property
+    def names(self) -> list[str]:
+        return self.listing.names if self.listing else []
+
+
+async def survey_all(store: Store, questions: Iterable[Question]) -> list[Survey]:
+    turns = asyncio.Semaphore(AT_ONCE)
+
+    async def in_turn(question: Question) -> Survey:
+        async with turns:
+            return await _survey(store, question)
+
+    return await asyncio.gather(*map(in_turn, questions))
+
+
+async def _survey(store: Store, question: Question) -> Survey:
+    federation, config, thorough = question
+    found: dict[str, Any] = {"status": "unreachable"}
+    listing = None
+    seconds = CHECK_SECONDS if thorough else GLANCE_SECONDS
+    try:
+        # Connections of its own, so that the answer is about now and no open breaker gives it.
+        async with contextlib.AsyncExitStack() as stack, asyncio.timeout(seconds):
+            source = open_source(config)
+            stack.push_async_callback(source.close)
+            found["advice"] = source.advice
+            if not thorough or await _lets_in(source, found):
+                listed_at = time.time()
+                listing = Listing(await source.list_databases(), listed_at)
+                found |= {"status": "ok", "advice": None}
+    except TimeoutError:
+        found["problem"] = f"it did not answer within {seconds} s"
+    except Exception as error:
+        found["problem"] = _reason(presentable(error))
+    listing = listing or await load_listing(store, listing_key(federation, config))
+    if listing:
+        listed = datetime.datetime.fromtimestamp(int(listing.listed_at), datetime.UTC)
+        found |= {"databases": len(listing.names), "listed_at": listed}
+    health = SourceHealth(federation=federation, source=config.name, kind=config.kind, rank=config.rank, **found)
+    return Survey(health, listing)
+
+
+async def _lets_in(source: Source, found: dict[str, Any]) -> bool:
+    greeting = await source.greet()
+    found |= {"version": greeting.version, "latency_ms": round(greeting.seconds * 1000, 1)}
+    if greeting.is_metafed:
+        problem = "it is a metafed endpoint, and a federation cannot be a source"
+        found |= {"status": "metafed", "problem": problem, "advice": _NOT_A_SOURCE}
+    elif greeting.refusal:
+        found |= {"status": "refused", "problem": greeting.refusal, "advice": _LET_IN}
+    else:
+        found |= {"status": "failing", "advice": _CANNOT_LIST}  # until its listing is in
+    return not (greeting.is_metafed or greeting.refusal)
+
+
+def _reason(error: MetafedError) -> str:
+    return error.reason if isinstance(error, SourceUnavailable) else str(error)

@@ -1,0 +1,67 @@
+"""What differs between two sets of federations, setting by setting. Pure."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import orjson
+
+from metafed.config.model import Federations
+
+DEFAULT = ("default federation",)
+SETTING_DEPTH = 4  # federation, "sources", source, setting
+
+Place = tuple[str, ...]
+Tree = dict[str, Any]
+
+
+class Difference(NamedTuple):
+    place: Place
+    before: Any  # None: absent, or left at its default
+    after: Any
+
+    @property
+    def setting(self) -> str:
+        return ".".join(self.place)
+
+    def __str__(self) -> str:
+        if self.before is None:
+            return f"+ {self.setting}: {shown(self.after)}"
+        if self.after is None:
+            return f"- {self.setting}: {shown(self.before)}"
+        return f"~ {self.setting}: {shown(self.before)} -> {shown(self.after)}"
+
+
+def shown(value: object) -> str:
+    return "not set" if value is None else orjson.dumps(value).decode()
+
+
+def tree_of(federations: Federations) -> Tree:
+    """As written, but with sources keyed by name, since their order in a file means nothing."""
+    return {
+        name: config.as_written() | {"sources": {source.name: source.as_written() for source in config.sources}}
+        for name, config in federations.items()
+    }
+
+
+def default_of(federations: Federations) -> str | None:
+    return next(iter(federations), None)
+
+
+def differences(before: Federations, after: Federations) -> list[Difference]:
+    found = list(_differences((), tree_of(before), tree_of(after)))
+    if before and after and default_of(before) != default_of(after):
+        found.append(Difference(DEFAULT, default_of(before), default_of(after)))
+    return found
+
+
+def _differences(place: Place, before: Any, after: Any) -> Iterator[Difference]:
+    if before == after:
+        return
+    if len(place) == 1 and (before is None or after is None):  # one line for the federation, and one for each part
+        yield Difference(place, before and {}, after and {})
+        before, after = before or {"sources": {}}, after or {"sources": {}}
+    if len(place) < SETTING_DEPTH and isinstance(before, dict) and isinstance(after, dict):
+        for key in before | after:
+            yield from _differences((*place, key), before.get(key), after.get(key))
+    else:
+        yield Difference(place, before, after)
