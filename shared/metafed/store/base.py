@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from metafed.errors import AlreadyExists, Conflict, MetafedError, TooLarge
+from metafed.errors import AlreadyExists, Conflict, InvalidRequest, MetafedError, OutcomeUnknown, TooLarge
 
 FORMAT = 1
 MAX_DOCUMENT_BYTES = 1_000_000  # Firestore allows 1 MiB, which includes the key
+MAX_KEY_BYTES = 1_500  # Firestore's queries compare no more than this
 MAX_UPDATE_ATTEMPTS = 100
 
 Body = dict[str, Any]
@@ -23,8 +24,21 @@ class Document(NamedTuple):
     version: str  # differs after every write, even when the key was deleted in between
 
 
+class StoreOutcomeUnknown(OutcomeUnknown):
+    def __init__(self, collection: str, key: str, reason: str) -> None:
+        MetafedError.__init__(
+            self,
+            f"The outcome of this write is unknown: {collection}/{key} was sent to the store, but {reason}. "
+            "Check whether it took effect before repeating it",
+        )
+
+
 class Store(ABC):
-    """Keys are any text. A back end that cannot be reached raises `StoreUnavailable`."""
+    """Keys are any text of 1 to `MAX_KEY_BYTES` bytes.
+
+    `StoreUnavailable`, `AlreadyExists` and `Conflict` all mean that nothing was written. A write that may or may not
+    have taken effect raises `StoreOutcomeUnknown`.
+    """
 
     @abstractmethod
     async def get(self, collection: str, key: str) -> Document | None: ...
@@ -72,6 +86,25 @@ class Store(ABC):
             except (AlreadyExists, Conflict):
                 await asyncio.sleep(random.uniform(0, min(0.01 * 2**attempt, 0.25)))
         raise Conflict(f"Too many writers are changing {collection}/{key}; try again")
+
+
+def check_key(key: str) -> None:
+    size = len(encode_key(key))
+    if not 0 < size <= MAX_KEY_BYTES:
+        raise InvalidRequest(f"The key of a stored document needs 1 to {MAX_KEY_BYTES} bytes; this one has {size}")
+
+
+def encode_key(key: str) -> bytes:
+    try:
+        return key.encode()
+    except UnicodeEncodeError:
+        raise InvalidRequest(f"{key!a} is not valid Unicode") from None
+
+
+def end_of(prefix: str) -> bytes:
+    """The first bytes that sort after every key with this prefix. UTF-8 has no byte 0xFF, so nothing carries."""
+    encoded = encode_key(prefix)
+    return encoded[:-1] + bytes([encoded[-1] + 1]) if encoded else b"\xff"
 
 
 def encode_body(body: Body) -> bytes:

@@ -1,25 +1,33 @@
 """The stored half of the ownership index: the database names last seen at each source."""
 
+import contextlib
 import math
 import secrets
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import orjson
 
 from metafed.config.source import SourceConfig
-from metafed.errors import StoreUnavailable
+from metafed.errors import Conflict, StoreUnavailable
 from metafed.store.base import Body, Store
 
 HEADS = "listings"
 SHARDS = "listing_shards"
 SHARD_BYTES = 800_000
+SWEEP_PAGE_SIZE = 10  # of documents that may each be near the size limit
+ORPHAN_SECONDS = 3600  # no request lasts longer, so no save is still about to refer to a shard this old
 
 
 class Listing(NamedTuple):
     names: list[str]  # as the source spells them, before `databases`, `prefix` and `rename`
     listed_at: float  # Unix time at which the source was asked
+
+
+class Swept(NamedTuple):
+    listings: int
+    shards: int
 
 
 def listing_key(federation: str, source: SourceConfig) -> str:
@@ -67,6 +75,29 @@ async def amend_listing(store: Store, key: str, spellings: Mapping[str, Iterable
         names = [name for name in listing.names if name.lower() not in spellings]
         names += (name for found in spellings.values() for name in found)
         await save_listing(store, key, Listing(names, math.nextafter(listing.listed_at, math.inf)))
+
+
+async def sweep_listings(store: Store, keys_in_use: Callable[[], Awaitable[Container[str]]]) -> Swept:
+    """Removes the listings of sources that are gone, and the shards that an interrupted save left behind."""
+    written_before = time.time() - ORPHAN_SECONDS
+    heads = [(head.key, head.version, head.body["shards"]) async for head in store.scan(HEADS, "", SWEEP_PAGE_SIZE)]
+    in_use = await keys_in_use()  # only now, or a source added meanwhile would look like one that is gone
+    listings = shards = 0
+    referenced: set[str] = set()
+    released: set[str] = set()
+    for key, version, shard_keys in heads:
+        if key not in in_use:
+            with contextlib.suppress(Conflict):  # another sweep took it, or its source is back
+                await store.delete(HEADS, key, version)
+                listings += 1
+                released.update(shard_keys)
+                continue
+        referenced.update(shard_keys)
+    async for shard in store.scan(SHARDS, "", SWEEP_PAGE_SIZE):
+        if shard.key in released or (shard.key not in referenced and shard.body["written_at"] < written_before):
+            await store.delete(SHARDS, shard.key)
+            shards += 1
+    return Swept(listings, shards)
 
 
 def _sharded(names: Iterable[str]) -> Iterator[list[str]]:

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from metafed.errors import AlreadyExists, Conflict, StoreUnavailable
-from metafed.store.base import FORMAT, Body, Document, Store, decode_body, encode_body
+from metafed.errors import AlreadyExists, Conflict, InvalidRequest, StoreUnavailable
+from metafed.store.base import FORMAT, Body, Document, Store, check_key, decode_body, encode_body, end_of
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -18,7 +18,6 @@ CREATE TABLE IF NOT EXISTS documents (
 );
 """
 _SELECT = "SELECT key, format, body, version FROM documents WHERE collection = ?"
-_LAST_CHARACTER = "\U0010ffff"
 
 
 class SqliteStore(Store):
@@ -32,6 +31,7 @@ class SqliteStore(Store):
         return documents[0] if documents else None
 
     async def create(self, collection: str, key: str, body: Body) -> Document:
+        check_key(key)
         version = secrets.token_hex(8)
         statement = "INSERT INTO documents VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
         if not await self._write(statement, collection, key, version, FORMAT, encode_body(body)):
@@ -53,8 +53,8 @@ class SqliteStore(Store):
             raise Conflict(f"{collection}/{key} has changed")
 
     async def page(self, collection: str, prefix: str = "", after: str = "", limit: int = 100) -> list[Document]:
-        statement = f"{_SELECT} AND key >= ? AND key <> ? AND key < ? ORDER BY key LIMIT ?"
-        return await self._select(statement, collection, max(prefix, after), after, prefix + _LAST_CHARACTER, limit)
+        statement = f"{_SELECT} AND key >= ? AND key <> ? AND key < CAST(? AS TEXT) ORDER BY key LIMIT ?"
+        return await self._select(statement, collection, max(prefix, after), after, end_of(prefix), limit)
 
     async def close(self) -> None:
         if self._connection:
@@ -82,3 +82,5 @@ class SqliteStore(Store):
             return cursor.fetchall(), cursor.rowcount
         except (sqlite3.DatabaseError, OSError) as error:
             raise StoreUnavailable(f"The store at {self._path} cannot be used: {error}") from error
+        except UnicodeEncodeError as error:
+            raise InvalidRequest(f"{error.object!a} is not valid Unicode") from None
