@@ -8,6 +8,7 @@ from metafed.wire.hive_api import hive_struct
 from metafed.wire.thrift import ApplicationError
 
 UNKNOWN_METHOD = 1
+METAFED_SETTING = "metafed.endpoint"  # `get_config_value` gives "true" for it only at a federation
 
 
 class HiveFailure(MetafedError):

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from metafed.errors import SourceUnavailable, TooLarge
 from metafed.telemetry import audit
 from metafed.wire.hive_api import hive_struct
+from metafed.wire.hive_messages import METAFED_SETTING
 from metafed_router.hive.exchange import Exchange
 from metafed_router.hive.name_fields import DEFAULT_CATALOG, require_default_catalog
 
@@ -64,6 +65,8 @@ async def session_call(exchange: Exchange) -> bytes:
         return _set_ugi(exchange)
     if name in _ALWAYS_ANSWERED_HERE:
         return exchange.success(_ALWAYS_ANSWERED_HERE[name](arguments))
+    if name == "get_config_value" and arguments.name == METAFED_SETTING:
+        return exchange.success("true")
     if name == "getMetaConf" and arguments.key in (conf := dict(session.settings.conf)):
         return exchange.success(conf[arguments.key])
     if name == "setMetaConf":
