@@ -1,9 +1,18 @@
 """The router's HTTP paths."""
 
 from metafed.web.app import Route
+from metafed.web.request import Request
 from metafed_router import lookups
+
+
+async def _thrift_over_http(request: Request) -> None:
+    from metafed_router.hive.http_endpoint import thrift_over_http  # other requests do not wait for it at cold start
+
+    await thrift_over_http(request)
+
 
 ROUTES = [
     Route("route", "GET", "/v1/route/{federation}", lookups.route),
     Route("route", "GET", "/v1/tables/{federation}", lookups.tables),
+    Route("thrift-http", "POST", "/hive/{federation}", _thrift_over_http),
 ]

@@ -7,4 +7,8 @@ from metafed.sources.hive_relay import HiveRelay
 
 
 def open_relay(config: HiveConfig, breaker: Breaker) -> HiveRelay:
+    if config.over_http:
+        from metafed.sources.hive.http_relay import HttpRelay  # aiohttp is slow to load
+
+        return HttpRelay(config, breaker)
     return ThriftPool(config, breaker)

@@ -1,0 +1,119 @@
+"""The client of every source that is reached over HTTP. Import it only for such a source: aiohttp is slow to load."""
+
+import asyncio
+import contextlib
+import http
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping
+
+import aiohttp
+from yarl import URL
+
+from metafed.errors import InvalidConfig, SourceUnavailable
+from metafed.sources.hive_relay import ReplyLost
+
+_HEADER_TOKEN = re.compile(r"[!-~]+")
+
+
+class NotSent(SourceUnavailable):
+    """No connection could be made."""
+
+    def __init__(self, source: str, reason: str, silent: bool = False) -> None:
+        super().__init__(source, reason)
+        self.silent = silent
+
+
+class Silence(ReplyLost):
+    """The request may have arrived, and then nothing came for a whole deadline."""
+
+
+class HttpClient:
+    """Sends each request at most once, keeps no cookies, and never follows a redirect, which could carry a token off.
+
+    Its errors are metafed's, and repeat nothing that was sent or received.
+    """
+
+    def __init__(self, source: str, connect_timeout: float) -> None:
+        self.source = source
+        self._connect_timeout = connect_timeout
+        self._session: aiohttp.ClientSession | None = None
+
+    async def request(
+        self, method: str, url: URL, headers: Mapping[str, str], body: bytes | None, deadline: float
+    ) -> aiohttp.ClientResponse:
+        """Returns once the headers are there. `deadline` is the seconds of silence allowed, then and in the body."""
+        self._session = self._session or aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"user-agent": "metafed"},
+            middlewares=[self._once],
+        )
+        timeout = aiohttp.ClientTimeout(connect=self._connect_timeout, sock_read=deadline, ceil_threshold=math.inf)
+        with self._errors_converted(url, deadline):
+            async with asyncio.timeout(self._connect_timeout + deadline):  # aiohttp does not time a stalled upload
+                return await self._session.request(
+                    method, url, headers=headers, data=body, timeout=timeout, allow_redirects=False
+                )
+
+    async def next_part(self, response: aiohttp.ClientResponse, deadline: float) -> bytes:
+        """Empty at the end of the body."""
+        with self._errors_converted(response.url, deadline):
+            return await response.content.readany()
+
+    async def close(self) -> None:
+        """Ends the requests under way too."""
+        session, self._session = self._session, None
+        if session:
+            await session.close()
+
+    async def _once(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+        try:
+            return await send(request)
+        except aiohttp.ClientConnectorError:
+            raise
+        except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError):  # after these it repeats a PUT or a DELETE
+            raise aiohttp.ClientConnectionError from None
+
+    @contextlib.contextmanager
+    def _errors_converted(self, url: URL, deadline: float) -> Iterator[None]:
+        try:
+            yield
+        except aiohttp.ConnectionTimeoutError:
+            waited = f"{place_of(url)} did not answer within {self._connect_timeout * 1000:.0f} ms"
+            raise NotSent(self.source, waited, silent=True) from None
+        except aiohttp.ClientConnectorError as error:
+            raise NotSent(self.source, f"cannot connect to {place_of(url)} ({_cause(error)})") from None
+        except TimeoutError:
+            raise Silence(self.source, f"it did not answer within {deadline * 1000:.0f} ms") from None
+        except aiohttp.ClientResponseError:
+            raise ReplyLost(self.source, "its answer is not HTTP") from None
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError):
+            closed = "the connection closed before the whole reply came"
+            raise ReplyLost(self.source, closed, worth_repeating=True) from None
+
+
+def bearer(token: str) -> str:
+    if not _HEADER_TOKEN.fullmatch(token):
+        raise InvalidConfig("the token is not one word of printable ASCII")
+    return f"Bearer {token}"
+
+
+def place_of(url: URL) -> str:
+    return f"{url.host_subcomponent}:{url.port}"
+
+
+def status_in_words(status: int) -> str:
+    try:
+        return f"HTTP {status} {http.HTTPStatus(status).phrase}"
+    except ValueError:
+        return f"HTTP {status}"
+
+
+def _cause(error: aiohttp.ClientConnectorError) -> str:
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        return f"its certificate is not trusted: {getattr(error.certificate_error, 'verify_message', '')}"
+    if isinstance(error, aiohttp.ClientSSLError):
+        return "the TLS handshake failed"
+    return os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or "it closed the connection"
