@@ -1,5 +1,6 @@
 """The HTTP paths of the discovery function."""
 
 from metafed.web.app import Route
+from metafed_discovery import scans
 
-ROUTES: list[Route] = []
+ROUTES = [Route("scans", "POST", "/v1/scans", scans.start)]
