@@ -7,6 +7,7 @@ import pkgutil
 import platform
 import sys
 import tempfile
+import time
 import traceback
 from pathlib import Path
 
@@ -14,7 +15,10 @@ import psutil
 
 from benchmarks import groups
 from benchmarks.lab import Lab
+from benchmarks.measure import foreign_cpu_seconds
 from benchmarks.results import NotMeasured, Result, format_table
+
+NOTICEABLE_CORES = 0.1
 
 
 def chosen_groups() -> list[str]:
@@ -38,6 +42,7 @@ def main() -> int:
         for name in names:
             group = importlib.import_module(f"{groups.__name__}.{name}")
             print(f"{name}: {group.__doc__}", flush=True)
+            started, foreign_before = time.monotonic(), foreign_cpu_seconds()
             try:
                 results.extend(group.run(lab))
             except NotMeasured as reason:
@@ -47,6 +52,9 @@ def main() -> int:
                 traceback.print_exc()
                 notes.append(f"{name}: FAILED: {error!r}")
                 failed = True
+            foreign_cores = (foreign_cpu_seconds() - foreign_before) / (time.monotonic() - started)
+            if foreign_cores > NOTICEABLE_CORES:
+                notes.append(f"{name}: disturbed: other processes kept {foreign_cores:.1f} cores busy")
     print("", format_table(results), *notes, sep="\n")
     return int(failed or any(result.is_missed for result in results))
 

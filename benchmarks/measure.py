@@ -1,5 +1,6 @@
 """CPU, memory and time of other processes, and the rounds that make them comparable."""
 
+import os
 import statistics
 import time
 from collections.abc import Callable, Mapping
@@ -13,6 +14,12 @@ def cpu_seconds(pid: int) -> float:
     """User plus system CPU of a process, its threads and its children."""
     times = [process.cpu_times() for process in _family(pid)]
     return float(sum(used.user + used.system + used.children_user + used.children_system for used in times))
+
+
+def foreign_cpu_seconds() -> float:
+    """CPU used so far by everything on the machine but this run. Only differences mean anything."""
+    machine = psutil.cpu_times()
+    return float(machine.user + machine.nice + machine.system - cpu_seconds(os.getpid()))
 
 
 def resident_megabytes(pid: int) -> float:

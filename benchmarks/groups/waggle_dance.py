@@ -13,7 +13,8 @@ CLIENTS = 64
 ROUNDS = 5
 ROUND_SECONDS = 2
 # Until the JVM has compiled its hot path, the compiler's CPU would count against it.
-JVM_WARM_UP_SECONDS = 45
+# Counted in calls, since on a busy machine a fixed time leaves it cold.
+JVM_WARM_UP_CALLS = 300_000
 
 
 def run(lab: Lab) -> Iterator[Result]:
@@ -24,7 +25,9 @@ def run(lab: Lab) -> Iterator[Result]:
         GetTableLoad(metafed.pid, metafed.thrift_port, CLIENTS, [DATABASE], lab.recording) as ours,
         GetTableLoad(waggle_dance.pid, waggle_dance.thrift_port, CLIENTS, [DATABASE], lab.recording) as theirs,
     ):
-        theirs.run(JVM_WARM_UP_SECONDS)
+        warm_up_calls = 0
+        while warm_up_calls < JVM_WARM_UP_CALLS:
+            warm_up_calls += theirs.run(seconds=5)
         cpu = compare_cpu({"metafed": ours, "Waggle Dance": theirs}, ROUNDS, ROUND_SECONDS)
         memory = {"metafed": resident_megabytes(metafed.pid), "Waggle Dance": resident_megabytes(waggle_dance.pid)}
     rate = {side: 1e6 / microseconds for side, microseconds in cpu.items()}
