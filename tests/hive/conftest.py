@@ -21,4 +21,4 @@ def federate(metastores, tmp_path):
 
     yield start
     for federated in started:
-        federated.__exit__()
+        federated.close()

@@ -8,7 +8,7 @@ import urllib.error
 import urllib.request
 
 from tests.testbed.faulty_proxy import FaultyProxy
-from tests.testbed.hive_client import hive_client, make_database, make_table
+from tests.testbed.hive_client import hive_client, make_database, make_partition, make_table
 from tests.testbed.server import Metafed, hive_federation
 
 _numbers = itertools.count()
@@ -24,6 +24,14 @@ def seed(client, database, *tables, description=None):
     for table in tables:
         client.create_table(make_table(database, table))
     return database
+
+
+def bulky_partitions(table):
+    """400 kB in twenty partitions: enough to be streamed, and quick to add."""
+    partitions = [make_partition(table, [str(number)]) for number in range(20)]
+    for partition in partitions:
+        partition.parameters = {f"key{number}": "v" * 3900 for number in range(5)}
+    return partitions
 
 
 class Federated(contextlib.ExitStack):

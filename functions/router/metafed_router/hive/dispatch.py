@@ -4,10 +4,13 @@ from collections.abc import Awaitable, Callable
 
 from metafed.background import spawn
 from metafed.directory import Directory
-from metafed.errors import MetafedError, Unsupported
+from metafed.errors import MetafedError, NoSuchDatabase, NotFound, Unsupported
+from metafed.identity.caller import Caller
 from metafed.identity.permissions import Access
+from metafed.telemetry import audit
 from metafed_router.hive import listings, locks, primary, session_calls, writes
 from metafed_router.hive.call import Call
+from metafed_router.hive.default_database import empty_default, stands_in
 from metafed_router.hive.exchange import Exchange, ReplySink, Session
 from metafed_router.hive.methods import Rule
 from metafed_router.hive.reads import RelayedRead
@@ -23,6 +26,15 @@ _HANDLERS: dict[Rule, Callable[[Exchange], Awaitable[bytes]]] = {
     Rule.ADMIN: primary.admin_call,
 }
 _ALWAYS_NAME_A_DATABASE = (Rule.DATABASE, Rule.CREATE_DATABASE, Rule.DROP_DATABASE)
+
+
+class OutOfSight(NoSuchDatabase):
+    """Engines test for databases as they start, and stop at any answer but yes or no."""
+
+    code = "forbidden"
+
+    def __init__(self, name: str, caller: Caller) -> None:
+        NotFound.__init__(self, f"Permission denied: there is no database named '{name}' that '{caller.name}' may read")
 
 
 def dispatch(directory: Directory, session: Session, call: Call, sink: ReplySink) -> None:
@@ -60,7 +72,10 @@ async def _handle(directory: Directory, exchange: Exchange) -> None:
         reply = await _HANDLERS[rule](exchange)
         outcome = exchange.outcome_of(reply)
     except Exception as error:
-        exchange.refuse(error)
+        if stands_in(exchange, error):
+            exchange.answer(empty_default(exchange), audit.OK)
+        else:
+            exchange.refuse(error)
     else:
         exchange.answer(b"" if method.oneway else reply, outcome)
 
@@ -74,6 +89,9 @@ def _authorize(exchange: Exchange, rule: Rule) -> None:
         permissions.require_any()
     else:
         for database, table in exchange.call.targets:
+            if method.describes_database and not permissions.sees(database):
+                permissions.require_any()
+                raise OutOfSight(database, exchange.session.caller)
             if method.needs_only_sight:
                 permissions.require_sight_of(database)
             else:

@@ -1,6 +1,7 @@
 """Listings that span sources: asked of each in parallel, and merged so that a name comes only from its owner."""
 
 import asyncio
+import bisect
 import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from metafed.wire import thrift
 from metafed.wire.hive_api import hive_struct
 from metafed.wire.hive_messages import HiveFailure, decode_reply, encode_call, thrown_field
 from metafed.wire.thrift import INT32
+from metafed_router.hive.default_database import DEFAULT
 from metafed_router.hive.exchange import Exchange
 from metafed_router.hive.name_fields import without_catalog
 from metafed_router.hive.renaming import reply_from
@@ -36,9 +38,9 @@ _LAYOUTS = {
 
 
 async def merged_listing(exchange: Exchange) -> bytes:
-    name, request = exchange.method.name, exchange.call.request
+    name = exchange.method.name
     if name not in _LAYOUTS:
-        return exchange.success([owner.name for owner in await _matching(exchange, getattr(request, "pattern", None))])
+        return exchange.success(await _database_names(exchange))
     if name in ("get_table_meta", "get_databases_req"):
         local_names: dict[Source, list[str]] = {}
         for owner in await _matching(exchange, _pattern_of(exchange)):
@@ -50,13 +52,23 @@ async def merged_listing(exchange: Exchange) -> bytes:
     return _reply_of(exchange, [element for elements in await asyncio.gather(*asked) for element in elements])
 
 
+async def _database_names(exchange: Exchange) -> list[str]:
+    pattern = _pattern_of(exchange)
+    names = [owner.name for owner in await _matching(exchange, pattern)]
+    federation = exchange.federation
+    if not (federation.first_hive_source or federation.ownership.known_owner(DEFAULT)) and hive_matcher(pattern)(
+        DEFAULT
+    ):
+        bisect.insort(names, DEFAULT, key=str.lower)
+    return names
+
+
 def _pattern_of(exchange: Exchange) -> str | None:
     request = exchange.call.request
-    return getattr(request, "db_patterns", None) or getattr(request, "pattern", None)
+    return without_catalog(getattr(request, "db_patterns", None) or getattr(request, "pattern", None) or "") or None
 
 
 async def _matching(exchange: Exchange, pattern: str | None) -> list[Holding[Source]]:
-    pattern = without_catalog(pattern or "") or None
     sees = exchange.permissions.sees
     if pattern and pattern.replace("_", "a").isalnum():  # one name, which spares asking every source for all of its own
         try:

@@ -93,6 +93,7 @@ class Method:
         reads = name.startswith(_READ_PREFIXES) and name not in _WRITES_DESPITE_PREFIX
         self.writes = not reads and self.rule is not Rule.SESSION
         self.access = Access.ADMIN if name in _NEED_ADMIN else Access.WRITE if self.writes else Access.READ
+        self.describes_database = name in ("get_database", "get_database_req")
         self.needs_only_sight = name in LIST_TABLES or name in _DESCRIBE_DATABASE
         self.is_plain_read = self.rule is Rule.DATABASE and not self.writes
         self.returns_lock_ids = name in _RETURN_LOCK_IDS

@@ -54,7 +54,7 @@ class RelayedRead:
         sighting = await self._exchange.federation.sight(database)
         if not sighting.holdings or sighting.holdings[0].source.name not in sighting.uncovered:
             self._exchange.session.dropped = None
-        elif self._exchange.method.name.startswith("get_database"):
+        elif self._exchange.method.describes_database:
             raise NoSuchDatabase(database)
 
     async def _send(self, source: Source) -> None:

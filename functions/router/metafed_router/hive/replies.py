@@ -11,11 +11,12 @@ from metafed_router.hive.methods import Method
 # TApplicationException types. Hive's Java client sends the call again after the first, and not after the second.
 INTERNAL_ERROR, INVALID_PROTOCOL = 6, 9
 
+_NOT_FOUND = ("NoSuchObjectException", "InvalidObjectException", "InvalidOperationException")
 # The exceptions that suit each error, best first. A method can raise only those it declares.
 _EXCEPTIONS: list[tuple[type[errors.MetafedError], tuple[str, ...]]] = [
     (errors.NoSuchLock, ("NoSuchLockException",)),
-    (errors.NoSuchDatabase, ("UnknownDBException", "NoSuchObjectException", "InvalidObjectException")),
-    (errors.NotFound, ("NoSuchObjectException", "UnknownTableException", "InvalidObjectException")),
+    (errors.NoSuchDatabase, ("UnknownDBException", *_NOT_FOUND)),
+    (errors.NotFound, ("UnknownTableException", *_NOT_FOUND)),
     (errors.AlreadyExists, ("AlreadyExistsException",)),
 ]
 

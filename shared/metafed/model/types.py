@@ -1,0 +1,73 @@
+"""Column types. They keep what a source says exactly; a target that cannot express one refuses it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TypeAlias
+
+
+class Kind(StrEnum):
+    BOOLEAN = "boolean"
+    TINYINT = "tinyint"
+    SMALLINT = "smallint"
+    INT = "int"
+    BIGINT = "bigint"
+    FLOAT = "float"
+    DOUBLE = "double"
+    DECIMAL = "decimal"  # (precision, scale)
+    STRING = "string"
+    VARCHAR = "varchar"  # (length,)
+    CHAR = "char"  # (length,)
+    BINARY = "binary"
+    DATE = "date"
+    TIME = "time"
+    TIMESTAMP = "timestamp"  # a reading of a clock, in no time zone
+    INSTANT = "timestamp with local time zone"
+    UUID = "uuid"
+    JSON = "json"
+    GEOGRAPHY = "geography"
+    VOID = "void"
+
+
+@dataclass(frozen=True, slots=True)
+class Primitive:
+    kind: Kind
+    parameters: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Array:
+    element: "ColumnType"
+
+
+@dataclass(frozen=True, slots=True)
+class Map:
+    key: "ColumnType"
+    value: "ColumnType"
+
+
+@dataclass(frozen=True, slots=True)
+class Struct:
+    fields: tuple["Column", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Union:
+    options: tuple["ColumnType", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Foreign:
+    """A type that the model has no form for, as its source spells it."""
+
+    text: str
+
+
+ColumnType: TypeAlias = Primitive | Array | Map | Struct | Union | Foreign
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    type: ColumnType
+    comment: str | None = None
+    required: bool = False
