@@ -121,3 +121,10 @@ async def test_databases_of_one_project_are_separate(connect, address):
     await connect(f"{address}/metafed").create("things", "one", {})
     assert await connect(address).get("things", "one") is None
     assert await connect(f"{address}/metafed").get("things", "one")
+
+
+async def test_missing_credentials_are_named(connect, monkeypatch, tmp_path):
+    monkeypatch.delenv("FIRESTORE_EMULATOR_HOST", raising=False)
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "absent.json"))
+    with pytest.raises(StoreUnavailable, match=r"absent\.json was not found"):
+        await connect(new_store_address()).get("things", "one")
