@@ -1,14 +1,19 @@
 """Where `serve` may listen, given how callers are identified."""
 
+import ipaddress
 import os
 import socket
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from metafed.config.hive import DEFAULT_THRIFT_PORT
+from metafed.config.model import Federations
 from metafed.errors import InvalidConfig
 from metafed.settings import Settings, is_loopback
 
 LOOPBACK = "127.0.0.1"
 BACKLOG = 4096
+DEFAULT_PORTS = {"thrift": DEFAULT_THRIFT_PORT, "http": 80, "https": 443}
 
 
 class Hosts(NamedTuple):
@@ -44,3 +49,42 @@ def listen(host: str, port: int, option: str) -> socket.socket:
 def address_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def refuse_own_address(federations: Federations, listening_at: Sequence[tuple[str, int]]) -> None:
+    """A source at one of this process's own ports would pass every call round in a circle."""
+    sources = ((name, source) for name, federation in federations.items() for source in federation.sources)
+    for name, source in sources:
+        for address in source.addresses:
+            port = address.port or DEFAULT_PORTS.get(address.scheme)
+            if any(port == own_port and _leads_to(address.hostname, host) for host, own_port in listening_at):
+                raise InvalidConfig(
+                    f"Source '{source.name}' of federation '{name}' is at {address.netloc}, which is this metafed's "
+                    "own address. Correct the source, or move metafed with --thrift-port or --http-port"
+                )
+
+
+def _leads_to(host: str | None, bound: str) -> bool:
+    try:
+        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        return False
+    listening = ipaddress.ip_address(bound)
+    for family, *_, (ip, *_) in found:
+        address = ipaddress.ip_address(ip)
+        if address.version == listening.version and (
+            address == listening
+            or (address.is_unspecified and listening.is_loopback)
+            or (listening.is_unspecified and _is_this_machine(family, str(ip)))
+        ):
+            return True
+    return False
+
+
+def _is_this_machine(family: socket.AddressFamily, ip: str) -> bool:
+    with socket.socket(family) as probe:
+        try:
+            probe.bind((ip, 0))  # never listens
+        except OSError:
+            return False
+    return True

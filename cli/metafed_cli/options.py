@@ -11,3 +11,4 @@ url = click.option(
 )
 federation = click.option("--federation", default="-", help="The federation, if not the default one.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+one_federation = click.option("--federation", help="Only this federation, and not all of them.")

@@ -13,14 +13,18 @@ from typing import NamedTuple
 import uvicorn
 
 from metafed.background import spawn
+from metafed.config.merge import Side
 from metafed.config.reader import read_config
+from metafed.errors import MetafedError
 from metafed.runtime import Runtime
 from metafed.settings import read_settings
 from metafed.store.sqlite import SqliteStore
 from metafed.web.app import WebApp
 from metafed.wire.hive_api import method_names
 from metafed_cli.listening import BACKLOG, address_of, hosts_for, listen
+from metafed_cli.starting import adopt_config
 from metafed_discovery.routes import ROUTES as DISCOVERY_ROUTES
+from metafed_discovery.schedule import refresh_forever
 from metafed_registry.routes import ROUTES as REGISTRY_ROUTES
 from metafed_router.hive.server import ClientConnection
 from metafed_router.routes import ROUTES as ROUTER_ROUTES
@@ -36,7 +40,7 @@ class Addresses(NamedTuple):
     thrift_port: int
 
 
-async def run(config_path: Path, state: Path, addresses: Addresses) -> None:
+async def run(config_path: Path, state: Path, addresses: Addresses, prefer: Side | None = None) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(logging.INFO)
     config = read_config(config_path)
@@ -46,9 +50,15 @@ async def run(config_path: Path, state: Path, addresses: Addresses) -> None:
     thrift_listener = listen(hosts.thrift, addresses.thrift_port, "--thrift-port") if hosts.thrift else None
 
     runtime = Runtime(settings, SqliteStore(state / "metafed.db"))
-    await runtime.directory.update(lambda state: state.model_copy(update={"federations": config.federations}))
-    for name in config.federations:
+    own_addresses = [listener.getsockname()[:2] for listener in (http_listener, thrift_listener) if listener]
+    try:
+        federations = await adopt_config(runtime.directory, config.federations, prefer, own_addresses)
+    except MetafedError:
+        await runtime.directory.close()
+        raise
+    for name in federations:
         spawn((await runtime.directory.federation(name)).ownership.relist(without_unseen=True))
+    refreshing = spawn(refresh_forever(runtime))
     _prepare_process()
 
     if thrift_listener:
@@ -76,6 +86,7 @@ async def run(config_path: Path, state: Path, addresses: Addresses) -> None:
     try:
         await uvicorn.Server(options).serve([http_listener])
     finally:
+        refreshing.cancel()
         await runtime.directory.close()
 
 

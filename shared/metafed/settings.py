@@ -1,30 +1,16 @@
 """How this process is deployed, from the `METAFED_*` environment variables."""
 
-import ipaddress
 import os
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, IPvAnyNetwork, ValidationError, model_validator
 
+from metafed.channels import is_loopback as is_loopback
+from metafed.channels import is_private_channel as is_private_channel
 from metafed.config.base import Section, lowercased, wrong_at
 from metafed.config.problems import problems_in
 from metafed.errors import InvalidConfig
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host.lower() == "localhost"
-    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
-
-
-def is_private_channel(url: str) -> bool:
-    """Whether a secret can be sent there, or a key be trusted from there."""
-    parts = urlsplit(url)
-    return parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname or ""))
 
 
 def _https(url: str) -> str:

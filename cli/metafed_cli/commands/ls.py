@@ -13,11 +13,11 @@ from metafed_cli.output import print_json, print_routes, print_table
 @options.as_json
 def ls(database: str | None, url: str, federation: str, as_json: bool) -> None:
     """List the databases with their owners, or the tables of DATABASE."""
-    from metafed_cli.api_client import get_json
+    from metafed_cli.api_client import router_behind
 
     if database is None:
-        routes = get_json(url, "v1", "route", federation)["databases"]
+        routes = router_behind(url).get("v1", "route", federation)["databases"]
         print_json(routes) if as_json else print_routes(routes)
     else:
-        tables = get_json(url, "v1", "tables", federation, database=database)["tables"]
+        tables = router_behind(url).get("v1", "tables", federation, database=database)["tables"]
         print_json(tables) if as_json else print_table(["table"], ([table] for table in tables))

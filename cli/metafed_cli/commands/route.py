@@ -13,7 +13,7 @@ from metafed_cli.output import print_json, print_routes
 @options.as_json
 def route(database: str, url: str, federation: str, as_json: bool) -> None:
     """Show which source owns DATABASE, and in which it is shadowed."""
-    from metafed_cli.api_client import get_json
+    from metafed_cli.api_client import router_behind
 
-    answer = get_json(url, "v1", "route", federation, database=database)
+    answer = router_behind(url).get("v1", "route", federation, database=database)
     print_json(answer) if as_json else print_routes([answer])

@@ -1,6 +1,7 @@
 """`metafed serve`."""
 
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -15,10 +16,20 @@ _PORT = click.IntRange(0, 65535)
 @click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback, auth must be configured.")
 @click.option("--http-port", type=_PORT, default=8080, show_default=True)
 @click.option("--thrift-port", type=_PORT, default=9083, show_default=True)
-def serve(config: Path, state: Path, host: str, http_port: int, thrift_port: int) -> None:
-    """Run everything in one process, for the federations in CONFIG."""
+@click.option(
+    "--prefer",
+    type=click.Choice(["file", "api"]),
+    help="Which side wins where CONFIG and the API have both changed a setting. Without it, that stops the start.",
+)
+def serve(
+    config: Path, state: Path, host: str, http_port: int, thrift_port: int, prefer: Literal["file", "api"] | None
+) -> None:
+    """Run everything in one process, for the federations in CONFIG.
+
+    Changes made through the API since the last start are kept, and merged with the changes to CONFIG.
+    """
     import uvloop
 
     from metafed_cli.serving import Addresses, run
 
-    uvloop.run(run(config, state, Addresses(host, http_port, thrift_port)))
+    uvloop.run(run(config, state, Addresses(host, http_port, thrift_port), prefer))

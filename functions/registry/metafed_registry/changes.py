@@ -67,7 +67,7 @@ def _ranked(federations: Federations, name: str) -> list[SourceConfig]:
 
 def _questions(affected: list[str], before: Federations, after: Federations) -> dict[str, Question]:
     """A source that only changes its rank need not answer: moving a dead source down must stay possible."""
-    questions = {}
+    questions: dict[str, Question] = {}
     for name in affected:
         earlier = {source.name: source for source in _ranked(before, name)}
         questions |= {listing_key(name, source): Question(name, source, False) for source in earlier.values()}

@@ -45,7 +45,7 @@ class Precondition(NamedTuple):
         self.require(what, current)
         if self.if_match is None and current and etag_of(current) != etag_of(new):
             raise PreconditionRequired(
-                f"{what} already exists. To replace it, send its ETag in If-Match, or `If-Match: *` for any version"
+                f"{what} would be overwritten. Send its ETag in If-Match, or `If-Match: *` for any version"
             )
 
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from metafed.config.source import SourceConfig
 from metafed.errors import MetafedError, SourceUnavailable, presentable
-from metafed.sources.base import Source, open_source
+from metafed.sources.base import open_source
+from metafed.sources.refusals import IsMetafed, NotLetIn
 from metafed.store.base import Store
 from metafed.store.listings import Listing, listing_key, load_listing
 from metafed_registry.reports import SourceHealth
@@ -18,9 +19,11 @@ CHECK_SECONDS = 45
 GLANCE_SECONDS = 3
 AT_ONCE = 100
 
-_NOT_A_SOURCE = "Name the catalogs behind it instead"
-_LET_IN = "Check the credential that metafed has for it, and what that credential is allowed there"
-_CANNOT_LIST = "Look in the source's own log, and check that metafed is allowed to list its databases"
+_REFUSALS: dict[type, dict[str, str]] = {
+    IsMetafed: {"status": "metafed", "advice": "Name the catalogs behind it instead"},
+    NotLetIn: {"status": "refused", "advice": "Check the secret that metafed has for it, and what that allows there"},
+}
+_CANNOT_LIST = {"status": "failing", "advice": "Read the source's log, and check that metafed may list its databases"}
 
 
 class Question(NamedTuple):
@@ -59,33 +62,23 @@ async def _survey(store: Store, question: Question) -> Survey:
             source = open_source(config)
             stack.push_async_callback(source.close)
             found["advice"] = source.advice
-            if not thorough or await _lets_in(source, found):
-                listed_at = time.time()
-                listing = Listing(await source.list_databases(), listed_at)
-                found |= {"status": "ok", "advice": None}
+            if thorough:
+                greeting = await source.greet()
+                latency_ms = round(greeting.seconds * 1000, 1)
+                found |= {"version": greeting.version, "latency_ms": latency_ms, **_CANNOT_LIST}  # until it has
+            listed_at = time.time()
+            listing = Listing(await source.list_databases(), listed_at)
+            found |= {"status": "ok", "advice": None}
     except TimeoutError:
         found["problem"] = f"it did not answer within {seconds} s"
     except Exception as error:
-        found["problem"] = _reason(presentable(error))
+        found |= {"problem": _reason(presentable(error)), **_REFUSALS.get(type(error), {})}
     listing = listing or await load_listing(store, listing_key(federation, config))
     if listing:
         listed = datetime.datetime.fromtimestamp(int(listing.listed_at), datetime.UTC)
         found |= {"databases": len(listing.names), "listed_at": listed}
     health = SourceHealth(federation=federation, source=config.name, kind=config.kind, rank=config.rank, **found)
     return Survey(health, listing)
-
-
-async def _lets_in(source: Source, found: dict[str, Any]) -> bool:
-    greeting = await source.greet()
-    found |= {"version": greeting.version, "latency_ms": round(greeting.seconds * 1000, 1)}
-    if greeting.is_metafed:
-        problem = "it is a metafed endpoint, and a federation cannot be a source"
-        found |= {"status": "metafed", "problem": problem, "advice": _NOT_A_SOURCE}
-    elif greeting.refusal:
-        found |= {"status": "refused", "problem": greeting.refusal, "advice": _LET_IN}
-    else:
-        found |= {"status": "failing", "advice": _CANNOT_LIST}  # until its listing is in
-    return not (greeting.is_metafed or greeting.refusal)
 
 
 def _reason(error: MetafedError) -> str:

@@ -73,7 +73,14 @@ class _Document:
         if node.tag.endswith(":null") and not node.value:
             # Taking this for "not set" would make a half-written `databases:` expose everything.
             raise self._wrong(node, f"'{path[-1]}' has no value" if path else "the file is empty")
-        return None if node.tag.endswith(":null") else node.value
+        return None if node.tag.endswith(":null") else self._text(node)
+
+    def _text(self, node: yaml.Node) -> str:
+        """JSON escapes a character beyond U+FFFF as two halves, which PyYAML leaves apart."""
+        try:
+            return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16")
+        except UnicodeDecodeError:
+            raise self._wrong(node, "an escape stands for half a character") from None
 
     def _mapping(self, node: yaml.MappingNode, path: Path) -> dict[str, object]:
         own: dict[str, object] = {}
@@ -90,7 +97,7 @@ class _Document:
                     merged = inherited | merged
             else:
                 self._lines[(*path, key.value)] = key.start_mark.line + 1
-                own[key.value] = self.value_of(value, (*path, key.value))
+                own[self._text(key)] = self.value_of(value, (*path, key.value))
         return merged | own
 
     def _wrong(self, node: yaml.Node, cause: str) -> InvalidConfig:

@@ -2,9 +2,10 @@
 
 import hashlib
 from typing import ClassVar, Self
+from urllib.parse import SplitResult
 
 import orjson
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from metafed.config.base import Name, OneOrMore, Section, wrong_at
 
@@ -26,6 +27,13 @@ class SourceConfig(Section):
     connect_timeout_ms: int = Field(default=10_000, gt=0)
     read_timeout_ms: int = Field(default=60_000, gt=0)
 
+    @field_validator("*")
+    @classmethod
+    def _can_be_stored(cls, value: object) -> object:
+        if isinstance(value, int) and value >= 2**63:
+            raise ValueError("this number is too large")
+        return value
+
     @model_validator(mode="after")
     def _renames_are_one_to_one(self) -> Self:
         old_names: set[str] = set()
@@ -40,6 +48,11 @@ class SourceConfig(Section):
             old_names.add(old.lower())
             new_names.add(new.lower())
         return self
+
+    @property
+    def addresses(self) -> list[SplitResult]:
+        """Where metafed connects, for the kinds whose settings say so."""
+        return []
 
     @property
     def permanent_id(self) -> int:

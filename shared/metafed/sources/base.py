@@ -16,8 +16,6 @@ class Greeting(NamedTuple):
 
     seconds: float  # how long that request took
     version: str | None = None
-    is_metafed: bool = False
-    refusal: str | None = None  # it is there, and does not let metafed in
 
 
 class Source(ABC):
@@ -38,10 +36,7 @@ class Source(ABC):
         self.names = NameMap(config)
 
     async def greet(self) -> Greeting:
-        """Finds out what is at the source's address. A refusal, such as a 401, is an answer.
-
-        A kind whose address could be another metafed, or that has a version, must do more than this.
-        """
+        """Raises `NotLetIn` if the source refuses metafed, and `IsMetafed` if its address is a metafed endpoint."""
         started = time.monotonic()
         await self.find_database("default")
         return Greeting(time.monotonic() - started)

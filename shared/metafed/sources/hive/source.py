@@ -1,12 +1,12 @@
 """A Hive metastore behind the neutral interface."""
 
-import time
 from typing import Any
 
 from metafed.config.hive import HiveConfig
 from metafed.errors import SourceUnavailable
 from metafed.sources.base import Greeting, Source
 from metafed.sources.breaker import Breaker
+from metafed.sources.hive.greeting import greet_metastore
 from metafed.sources.hive.relays import open_relay
 from metafed.sources.hive_relay import NO_SETTINGS, HiveRelay
 from metafed.wire.hive_messages import HiveFailure, decode_reply, encode_call
@@ -14,31 +14,29 @@ from metafed.wire.hive_messages import HiveFailure, decode_reply, encode_call
 TRIAL_SECONDS = 2
 LOOKUP_SECONDS = 5
 LISTING_SECONDS = 30
-METAFED_SETTING = "metafed.endpoint"  # metafed answers "true"; a metastore refuses to show it
+
+_THRIFT_ADVICE = (
+    "Check `uri`, that the metastore is running and that metafed's network reaches it. If it takes the connection "
+    "and then says nothing or hangs up, check `framed`, and that it does not ask for Kerberos"
+)
+_HTTP_ADVICE = (
+    "Check `uri` with its path (Hive's default is /metastore), that the metastore is running, that metafed's network "
+    "reaches it, and that the variable named by `token` is set for every function"
+)
 
 
 class HiveSource(Source):
     names_per_listing = 20_000
-    advice = (
-        "Check `uri`, that the metastore is running and that metafed's network reaches it. If it takes the connection "
-        "and then says nothing or hangs up, check `framed`, and that it does not ask for Kerberos"
-    )
     hive: HiveRelay
 
     def __init__(self, config: HiveConfig) -> None:
         super().__init__(config)
+        self._config = config
+        self.advice = _HTTP_ADVICE if config.over_http else _THRIFT_ADVICE
         self.hive = open_relay(config, Breaker(config.name, self._trial))
 
     async def greet(self) -> Greeting:
-        marker = await self._optional("get_config_value", name=METAFED_SETTING, defaultValue="")
-        started = time.monotonic()  # the connection is open by now
-        version = await self._optional("getVersion")
-        seconds = time.monotonic() - started
-        if marker == "true":
-            return Greeting(seconds, is_metafed=True)
-        if version == "3.0":  # what every release before 4.0 says; catalogs came with 3.0
-            version = "3.x" if await self._optional("get_catalogs") else "2.x or earlier"
-        return Greeting(seconds, version and f"Hive {version}")
+        return await greet_metastore(self._config)
 
     async def list_databases(self) -> list[str]:
         return list(await self._check(LISTING_SECONDS, "get_all_databases"))
@@ -57,14 +55,6 @@ class HiveSource(Source):
 
     async def _trial(self) -> None:
         await self._check(TRIAL_SECONDS, "get_database", name="default")
-
-    async def _optional(self, method: str, /, **arguments: Any) -> Any:
-        """None if the metastore lacks or refuses the call."""
-        reply = await self.hive.read(NO_SETTINGS, encode_call(method, **arguments), LOOKUP_SECONDS)
-        try:
-            return decode_reply(reply)
-        except HiveFailure:
-            return None
 
     async def _check(self, deadline: float, method: str, /, **arguments: Any) -> Any:
         reply = await self.hive.read(NO_SETTINGS, encode_call(method, **arguments), deadline)

@@ -1,0 +1,57 @@
+"""Merges the changes to a config file with the changes made through the API since it was last read. Pure."""
+
+from typing import Any, Literal, NamedTuple
+
+from pydantic import ValidationError
+
+from metafed.config.difference import DEFAULT, SETTING_DEPTH, Place, Tree, default_of, shown, tree_of
+from metafed.config.model import FederationConfig, Federations
+from metafed.config.problems import problems_in
+
+Side = Literal["file", "api"]
+
+
+class Merged(NamedTuple):
+    federations: Federations
+    conflicts: list[str]  # each settled for the preferred side
+
+
+def merge(last_file: Federations, file: Federations, api: Federations, prefer: Side) -> Merged:
+    """A setting that one side has changed takes that side's value. Lists, such as `grants`, count as one setting."""
+    merging = _Merging(prefer)
+    federations = {}
+    for name, tree in merging.value((), tree_of(last_file), tree_of(file), tree_of(api)).items():
+        try:
+            federations[name] = _federation_of(tree)
+        except ValidationError as error:
+            merging.conflicts.append(f"{name}: the changes do not fit together: {problems_in(error)[0].cause}")
+            federations[name] = (file if prefer == "file" else api)[name]
+    default = merging.value(DEFAULT, default_of(last_file), default_of(file), default_of(api))
+    first = {default: federations[default]} if default in federations else {}
+    return Merged(first | federations, merging.conflicts)
+
+
+class _Merging:
+    def __init__(self, prefer: Side) -> None:
+        self.conflicts: list[str] = []
+        self._prefer = prefer
+
+    def value(self, place: Place, last: Any, file: Any, api: Any) -> Any:
+        if api in (last, file):
+            return file
+        if file == last:
+            return api
+        both_have_it = isinstance(file, dict) and isinstance(api, dict)
+        # Two sources that were each given the same name are not two versions of one source.
+        one_thing = len(place) < SETTING_DEPTH - 1 or (len(place) < SETTING_DEPTH and last is not None)
+        if both_have_it and one_thing:
+            merged = {
+                key: self.value((*place, key), (last or {}).get(key), file.get(key), api.get(key)) for key in file | api
+            }
+            return {key: value for key, value in merged.items() if value is not None}
+        self.conflicts.append(f"{'.'.join(place)}: in the file {shown(file)}; through the API {shown(api)}")
+        return file if self._prefer == "file" else api
+
+
+def _federation_of(tree: Tree) -> FederationConfig:
+    return FederationConfig.model_validate(tree | {"sources": list(tree["sources"].values())})
