@@ -100,6 +100,7 @@ class TokenCommand(Token):
         except TimeoutError:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+            await process.wait()
             raise Unauthenticated(f"The bridge's token command did not finish within {COMMAND_SECONDS} s") from None
         if process.returncode:
             raise Unauthenticated(f"The bridge's token command failed with status {process.returncode}")

@@ -15,4 +15,6 @@ ROUTES = [
     Route("route", "GET", "/v1/route/{federation}", lookups.route),
     Route("route", "GET", "/v1/tables/{federation}", lookups.tables),
     Route("thrift-http", "POST", "/hive/{federation}", _thrift_over_http),
+    # Hive's Java client adds `/*` to the path that it is given.
+    Route("thrift-http", "POST", "/hive/{federation}/{ignored}", _thrift_over_http),
 ]

@@ -14,6 +14,9 @@ from yarl import URL
 from metafed.errors import InvalidConfig, SourceUnavailable
 from metafed.sources.hive_relay import ReplyLost
 
+# Many servers close a connection after 5 s. A write sent just then would have an unknown outcome.
+IDLE_SECONDS = 4
+
 _HEADER_TOKEN = re.compile(r"[!-~]+")
 
 
@@ -45,7 +48,7 @@ class HttpClient:
     ) -> aiohttp.ClientResponse:
         """Returns once the headers are there. `deadline` is the seconds of silence allowed, then and in the body."""
         self._session = self._session or aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"user-agent": "metafed"},
             middlewares=[self._once],

@@ -93,7 +93,8 @@ class HttpRelay(HiveRelay):
 
     async def _post(self, call: HttpCall, headers: dict[str, str]) -> int:
         """Goes on to the next address only while the call has surely not been carried out."""
-        started, first = time.monotonic(), self._preferred
+        started = time.monotonic()
+        first: int = self._preferred
         failures: list[SourceUnavailable] = []
         for address in [*range(first, len(self._urls)), *range(first)]:
             try:

@@ -1,0 +1,49 @@
+"""Jars from Maven Central, resolved by their coordinates into the cache."""
+
+import fcntl
+import hashlib
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from tests.testbed.process import CACHE, Child
+
+
+def has_maven() -> bool:
+    return shutil.which("mvn") is not None
+
+
+def resolve(*coordinates: str, excluding: Sequence[str] = ()) -> list[Path]:
+    """The jars of each `group:artifact:version[:classifier]`, and of what it needs to run.
+
+    `excluding` holds `group:artifact` pairs, either part of which may be `*`; `*:*` leaves only the jars named.
+    """
+    project = _project(coordinates, excluding)
+    directory = CACHE / "maven" / hashlib.sha256(project.encode()).hexdigest()[:12]
+    directory.mkdir(parents=True, exist_ok=True)
+    with (directory / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (directory / "complete").exists():
+            (directory / "pom.xml").write_text(project)
+            command = ["mvn", "-B", "-q", "dependency:copy-dependencies", "-DincludeScope=runtime"]
+            Child([*command, "-DoutputDirectory=jars"], directory / "maven.log").wait_for_success(timeout=900)
+            (directory / "complete").touch()
+    return sorted((directory / "jars").glob("*.jar"))
+
+
+def classpath(*entries: Path) -> str:
+    return ":".join(map(str, entries))
+
+
+def _project(coordinates: Sequence[str], excluding: Sequence[str]) -> str:
+    exclusions = "".join(f"<exclusion>{_elements(excluded)}</exclusion>" for excluded in excluding)
+    dependencies = "".join(
+        f"<dependency>{_elements(wanted)}<exclusions>{exclusions}</exclusions></dependency>" for wanted in coordinates
+    )
+    itself = f"<modelVersion>4.0.0</modelVersion>{_elements('metafed:testbed:0')}"
+    return f"<project>{itself}<dependencies>{dependencies}</dependencies></project>\n"
+
+
+def _elements(coordinates: str) -> str:
+    names = ("groupId", "artifactId", "version", "classifier")
+    return "".join(f"<{name}>{part}</{name}>" for name, part in zip(names, coordinates.split(":"), strict=False))
