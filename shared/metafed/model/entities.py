@@ -19,6 +19,7 @@ class Database:
     parameters: Mapping[str, str] = field(default_factory=dict)
     owner: str | None = None
     created_at: int | None = None  # Unix seconds, as all times here
+    original: object = field(default=None, compare=False, repr=False)  # as for a table
 
 
 @dataclass(frozen=True, slots=True)
