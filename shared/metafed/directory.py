@@ -27,6 +27,7 @@ class Directory:
         self._read_at = float("-inf")
         self._reread_at = 0.0
         self._reads = Inquiry()
+        self._updating = asyncio.Lock()
 
     def warm(self, name: str, now: float) -> Federation | None:
         """The federation, if it can be had without reading the store."""
@@ -59,8 +60,9 @@ class Directory:
 
     async def update(self, change: Callable[[State], State]) -> State:
         """Changes the stored state. This instance follows at once."""
-        state = await stored.update_state(self.store, change)
-        self._adopt(state, None, time.monotonic())
+        async with self._updating:  # so that an earlier change cannot be adopted after a later one
+            state = await stored.update_state(self.store, change)
+            self._adopt(state, None, time.monotonic())
         return state
 
     async def close(self) -> None:

@@ -60,7 +60,7 @@ def _type(tokens: list[str], depth: int) -> ColumnType:
     word = " ".join(tokens.pop().lower().split())
     if not _take(tokens, "<"):
         return _primitive(_KINDS[word], tokens)
-    members = []
+    members: list[Column] = []
     while not _take(tokens, ">"):
         if members and not _take(tokens, ","):
             raise ValueError

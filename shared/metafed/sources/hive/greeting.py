@@ -27,11 +27,15 @@ async def greet_metastore(config: HiveConfig) -> Greeting:
     return most_telling
 
 
+async def refuse_metafed(relay: HiveRelay, deadline: float) -> None:
+    if await _optional(relay, "get_config_value", deadline, name=METAFED_SETTING, defaultValue="") == "true":
+        raise IsMetafed(relay.source_name)
+
+
 async def _greet_one(config: HiveConfig) -> Greeting:
     relay = open_relay(config, Breaker(config.name, lambda: asyncio.sleep(0)))  # calls with a deadline pass it by
     try:
-        if await _optional(relay, "get_config_value", name=METAFED_SETTING, defaultValue="") == "true":
-            raise IsMetafed(config.name)
+        await refuse_metafed(relay, CALL_SECONDS)
         started = time.monotonic()  # the connection is open by now
         version = await _optional(relay, "getVersion")
         seconds = time.monotonic() - started
@@ -42,9 +46,9 @@ async def _greet_one(config: HiveConfig) -> Greeting:
         await relay.close()
 
 
-async def _optional(relay: HiveRelay, method: str, /, **arguments: Any) -> Any:
+async def _optional(relay: HiveRelay, method: str, deadline: float = CALL_SECONDS, /, **arguments: Any) -> Any:
     """None if the metastore lacks or refuses the call."""
-    reply = await relay.read(NO_SETTINGS, encode_call(method, **arguments), CALL_SECONDS)
+    reply = await relay.read(NO_SETTINGS, encode_call(method, **arguments), deadline)
     try:
         return decode_reply(reply)
     except HiveFailure:

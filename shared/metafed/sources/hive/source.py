@@ -6,7 +6,7 @@ from metafed.config.hive import HiveConfig
 from metafed.errors import SourceUnavailable
 from metafed.sources.base import Greeting, Source
 from metafed.sources.breaker import Breaker
-from metafed.sources.hive.greeting import greet_metastore
+from metafed.sources.hive.greeting import greet_metastore, refuse_metafed
 from metafed.sources.hive.relays import open_relay
 from metafed.sources.hive_relay import NO_SETTINGS, HiveRelay
 from metafed.wire.hive_messages import HiveFailure, decode_reply, encode_call
@@ -32,6 +32,7 @@ class HiveSource(Source):
     def __init__(self, config: HiveConfig) -> None:
         super().__init__(config)
         self._config = config
+        self._is_a_metastore = False
         self.advice = _HTTP_ADVICE if config.over_http else _THRIFT_ADVICE
         self.hive = open_relay(config, Breaker(config.name, self._trial))
 
@@ -57,6 +58,9 @@ class HiveSource(Source):
         await self._check(TRIAL_SECONDS, "get_database", name="default")
 
     async def _check(self, deadline: float, method: str, /, **arguments: Any) -> Any:
+        if not self._is_a_metastore:  # a config file's sources have not been through the registry's checks
+            await refuse_metafed(self.hive, deadline)
+            self._is_a_metastore = True
         reply = await self.hive.read(NO_SETTINGS, encode_call(method, **arguments), deadline)
         try:
             return decode_reply(reply)
