@@ -11,6 +11,7 @@ import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from unittest import mock
 
 import psutil
@@ -92,9 +93,9 @@ def run(lab: Lab) -> Iterator[Result]:
                 load(clients=8, seconds=2)
                 if router is small:
                     yield _store_reads(counted, partial(load, clients=8, seconds=READS_SECONDS))
-                size = _proportional_megabytes(router.pid)  # with no other function running to share its pages
+                sizes = _proportional_megabytes(router.pid)
                 limit = 125 if router is small else None
-                yield Result(f"Proportional set size, {label}", {"router": size}, "MB", size, " MB", at_most=limit)
+                yield Result(f"Proportional set size, {label}", sizes, "MB", sizes["alone"], " MB", at_most=limit)
                 with empty:
                     yield from _lookup_cpu(label, {"router": router, "empty": empty}, token, names)
 
@@ -131,9 +132,18 @@ async def _store_with(uris: Sequence[str]) -> str:
     return address
 
 
-def _proportional_megabytes(pid: int) -> float:
+def _proportional_megabytes(pid: int) -> dict[str, float]:
+    """As the kernel counts it, and with libraries counted in full, as in a container where nothing else maps them."""
     server = psutil.Process(pid)
-    return sum(process.memory_full_info().pss for process in (server, *server.children(recursive=True))) / MEGABYTE
+    measured = anonymous = 0
+    libraries: dict[str, int] = {}
+    for process in (server, *server.children(recursive=True)):
+        measured += process.memory_full_info().pss
+        rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text().split()
+        anonymous += int(rollup[rollup.index("Pss_Anon:") + 1]) * 1024
+        for mapping in process.memory_maps():
+            libraries[mapping.path] = max(libraries.get(mapping.path, 0), mapping.rss - mapping.anonymous)
+    return {"here": measured / MEGABYTE, "alone": (anonymous + sum(libraries.values())) / MEGABYTE}
 
 
 def _look_up(function: Function, token: str, names: Sequence[str], clients: int, seconds: float) -> int:

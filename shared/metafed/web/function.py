@@ -1,6 +1,7 @@
 """What makes a list of routes a Cloud Run function."""
 
 import gc
+import os
 import pkgutil
 import sys
 from typing import TYPE_CHECKING
@@ -25,6 +26,7 @@ class FunctionApp:
         """`routes` is `module:name`, so that the imports happen here, with the garbage collector paused."""
         log = log_as_json()
         self._in_flight = 0
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them reads every installed package
         gc.disable()
         try:
             self._build(routes)
