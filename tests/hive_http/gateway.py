@@ -26,6 +26,7 @@ class Gateway:
 
     def __init__(self, *targets, tls=None):
         self.seen = []
+        self.silent = False
         self.faults = collections.defaultdict(collections.deque)  # by Thrift method; each is given the handler
         self.targets = itertools.cycle(targets)
         self.stopping = threading.Event()
@@ -41,6 +42,9 @@ class Gateway:
 
     def count(self, method):
         return sum(seen.method == method for seen in self.seen)
+
+    def headers_of(self, method):
+        return [seen.headers for seen in self.seen if seen.method == method][-1]
 
     def reset(self):
         self.seen.clear()
@@ -67,7 +71,9 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         method = self.call[8:name_end].decode(errors="replace")
         self.reply_header = b"\x80\x01\x00\x02" + self.call[4 : name_end + 4]
         self.gateway.seen.append(Seen(method, self.headers))
-        if faults := self.gateway.faults[method]:
+        if self.gateway.silent:
+            stay_silent(self)
+        elif faults := self.gateway.faults[method]:
             faults.popleft()(self)
         elif len(self.call) > PLATFORM_LIMIT:
             self.answer(413)

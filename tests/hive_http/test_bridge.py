@@ -34,7 +34,7 @@ def test_calls_are_carried_with_both_tokens(deployed, framed):
         client.create_table(make_table(db, "t"))
         client.shutdown()  # has no reply
         assert client.get_all_tables(db) == ["t"]
-    headers = deployed.platform.seen[-1].headers
+    headers = deployed.platform.headers_of("get_all_tables")
     assert headers["authorization"] == f"Bearer {deployed.token_file.read_text()}"
     assert headers["x-serverless-authorization"] == "Bearer of-the-platform"
 

@@ -59,7 +59,7 @@ def test_the_source_is_told_the_verified_user_and_given_its_own_token(deployed):
     client = deployed.direct(READER, x_actor_username="root")
     assert client.set_ugi("root", ["wheel"]) == [READER]
     client.get_all_tables(db)
-    headers = deployed.second_gateway.seen[-1].headers
+    headers = deployed.second_gateway.headers_of("get_all_tables")
     assert (headers["x-actor-username"], headers["authorization"]) == (READER, f"Bearer {SOURCE_TOKEN}")
 
 

@@ -84,7 +84,7 @@ async def test_the_token_is_read_from_the_environment_and_never_stored(gateways,
         await source.list_databases()
     monkeypatch.setenv("METAFED_SECRET_HMS", "hunter2")
     assert "default" in await source.list_databases()
-    assert gateways[0].seen[-1].headers["authorization"] == "Bearer hunter2"
+    assert gateways[0].headers_of(METHOD)["authorization"] == "Bearer hunter2"
     assert source.config.as_written()["token"] == TOKEN
 
 
@@ -107,7 +107,7 @@ async def test_an_untrusted_certificate_is_named_and_gets_no_call(metastores, so
 
 async def test_a_users_name_stays_one_header(gateways, source_at):
     await source_at(gateways[0].url).hive.read(SessionSettings("ann\r\nx-other: 1"), CALL)
-    assert gateways[0].seen[-1].headers["x-actor-username"] == "ann%0D%0Ax-other: 1"
+    assert gateways[0].headers_of(METHOD)["x-actor-username"] == "ann%0D%0Ax-other: 1"
 
 
 async def test_a_setting_is_refused_since_other_users_would_get_it(gateways, source_at):
@@ -131,7 +131,8 @@ async def test_a_write_fails_over_only_while_it_has_not_been_carried_out(gateway
 
 @pytest.mark.parametrize("fault", [lose_reply, cut_after(40), status(503), stay_silent])
 async def test_a_lost_reply_fails_a_write_and_repeats_a_read(gateways, source_at, fault):
-    writer, reader = (source_at(*(gateway.url for gateway in gateways), read_timeout_ms=700) for _ in range(2))
+    patience = {"read_timeout_ms": 1500} if fault is stay_silent else {}
+    writer, reader = (source_at(*(gateway.url for gateway in gateways), **patience) for _ in range(2))
     await writer.hive.write(NO_SETTINGS, CALL)  # so that the next call reuses a connection
     gateways[0].fail(METHOD, fault, fault)
     with pytest.raises(OutcomeUnknown):
@@ -152,13 +153,13 @@ async def test_the_client_does_not_repeat_even_a_put(gateways):
 
 async def test_silence_opens_the_breaker_and_an_answer_closes_it(gateways, source_at):
     source = source_at(gateways[0].url, read_timeout_ms=700)
-    gateways[0].fail(METHOD, stay_silent)
-    gateways[0].fail("get_database", stay_silent)
+    gateways[0].silent = True
     with pytest.raises(SourceUnavailable, match="did not answer within 700 ms"):
         await source.hive.read(NO_SETTINGS, CALL)
     with pytest.raises(SourceUnavailable, match="stopped answering"):
         await source.hive.write(NO_SETTINGS, CALL)
     assert gateways[0].count(METHOD) == 1
+    gateways[0].silent = False
     await source.list_databases()
     assert "default" in await source.hive.ask(NO_SETTINGS, METHOD)
 

@@ -1,5 +1,7 @@
 """Hive 4's own Java client in front of metafed, and its own metastore in HTTP mode behind it."""
 
+import re
+
 import pytest
 from hive_metastore.ttypes import GetTableRequest, MetaException
 
@@ -52,25 +54,25 @@ def test_the_java_client_with_a_token(metastores, direct, gateway, tmp_path):
     with hive_client(metastores[0].port) as first:
         old = seed(first, unique("both"), "a")
     new, hidden, created = seed(direct, unique("both"), "b"), seed(direct, unique("hidden")), unique("both")
-    config = hive_federation(old=metastores[0].uri, new=f"{gateway.url}/metastore")
+    config = hive_federation(new=f"{gateway.url}/metastore", old=metastores[0].uri)
     config["federations"]["main"]["grants"] = [{"access": "write", "users": USER, "databases": "both_*"}]
     gateway.fail("alter_table_req", lose_reply)
     expected = {
-        f"databases {old}|{new}|{hidden}": f"[{', '.join(sorted([old, new]))}]",
-        f"tables {old}": "[a]",
+        f"databases {old}|{new}|{hidden}": rf"\[{', '.join(sorted([old, new]))}\]",
+        f"tables {old}": r"\[a\]",
         f"table {old} a": "a",
         f"table {new} b": "b",
-        f"table {new} missing": "NoSuchObjectException",
-        f"tables {hidden}": "MetaException: Permission denied",
-        f"alter {new} b": "MetaException: The outcome of this write is unknown",
+        f"table {new} missing": "NoSuchObjectException: .*",
+        f"tables {hidden}": "MetaException: .*Permission denied.*",
+        f"alter {new} b": "MetaException: The outcome of this write is unknown.*",
         f"create {created}": "done",
     }
     with Issuer() as issuer, Metafed(config, tmp_path, env=issuer.environment()) as server:
         answers = run_java_client(f"{server.url}/hive/main", list(expected), tmp_path, issuer.token(USER))
 
-    assert [
-        (got, wanted) for got, wanted in zip(answers, expected.values(), strict=True) if not got.startswith(wanted)
-    ] == []
+    for answer, pattern in zip(answers, expected.values(), strict=True):
+        assert re.fullmatch(pattern, answer)
+    assert created in direct.get_all_databases()
     assert [seen.headers["x-actor-username"] for seen in gateway.seen if seen.method == "alter_table_req"] == [USER]
     assert direct.get_table_req(GetTableRequest(new, "b")).table.parameters["altered"] == "yes"
 
@@ -82,4 +84,4 @@ def test_the_java_client_names_its_user_and_carries_its_session(metastores, dire
     commands = [f"setting {setting}", f"set {setting} false", f"setting {setting}", f"tables {db}"]
     with Metafed(config, tmp_path) as server:
         assert run_java_client(f"{server.url}/hive/main", commands, tmp_path) == ["true", "done", "false", "[]"]
-    assert gateway.seen[-1].headers["x-actor-username"] == "hive4"
+    assert gateway.headers_of("get_all_tables")["x-actor-username"] == "hive4"

@@ -93,10 +93,10 @@ class HttpRelay(HiveRelay):
 
     async def _post(self, call: HttpCall, headers: dict[str, str]) -> int:
         """Goes on to the next address only while the call has surely not been carried out."""
-        started = time.monotonic()
-        first: int = self._preferred
+        started, first = time.monotonic(), self._preferred
         failures: list[SourceUnavailable] = []
-        for address in [*range(first, len(self._urls)), *range(first)]:
+        for step in range(len(self._urls)):
+            address = (first + step) % len(self._urls)
             try:
                 await self._post_to(address, call, headers)
             except ReplyLost as error:
