@@ -11,9 +11,9 @@ MAX_PATTERN_LENGTH = 65_536
 Matcher = Callable[[str], object]
 
 
-def glob_matcher(patterns: Iterable[str]) -> Matcher:
-    """Matches any of the shell-style patterns, without regard to case."""
-    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)", re.IGNORECASE).match
+def glob_matcher(patterns: Iterable[str], *, ignore_case: bool = True) -> Matcher:
+    """Matches any of the shell-style patterns."""
+    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)", re.IGNORECASE if ignore_case else 0).match
 
 
 def hive_matcher(pattern: str | None) -> Matcher:
