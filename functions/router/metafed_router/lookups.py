@@ -8,19 +8,20 @@ from metafed.routing import rules
 from metafed.routing.rules import Sighting
 from metafed.sources.base import Source
 from metafed.web.request import Request
+from metafed_router.askers import asker_of
 
 
 async def route(request: Request) -> None:
     federation, permissions = await request.enter(request.path_values["federation"])
     request.database = name = request.query.get("database")
     if name is None:
-        sightings = await federation.sightings()
+        sightings = await federation.sightings(asker_of(request))
         await request.respond_json(
             {"databases": [_route_of(seen) for seen in sightings if permissions.sees(seen.name)]}
         )
         return
     permissions.require_sight_of(name)
-    answer = _route_of(await federation.sight(name, everywhere=True))
+    answer = _route_of(await federation.sight_for(asker_of(request), name))
     request.source = answer["source"]
     await request.respond_json(answer)
 
@@ -33,7 +34,8 @@ async def tables(request: Request) -> None:
     permissions.require_sight_of(name)
     owner = await federation.owner(name, recheck=True)
     request.source = owner.source.name
-    names = await owner.source.list_tables(owner.local_name)
+    lister = owner.source.catalog(asker_of(request)) if owner.source.answers_each_caller else owner.source
+    names = await lister.list_tables(owner.local_name)
     readable = sorted(table for table in names if permissions.allows(Access.READ, name, table))
     await request.respond_json({"database": owner.name, "source": owner.source.name, "tables": readable})
 

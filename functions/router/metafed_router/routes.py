@@ -1,17 +1,33 @@
 """The router's HTTP paths."""
 
-from metafed.web.app import Route
+from metafed.errors import MetafedError
+from metafed.web.app import ANY_METHOD, Route
 from metafed.web.request import Request
 from metafed_router import lookups
+from metafed_router.askers import authorization_of, carried_authorization
 
 
 async def _thrift_over_http(request: Request) -> None:
     from metafed_router.hive.http_endpoint import thrift_over_http  # other requests do not wait for it at cold start
 
+    carried_authorization.set(authorization_of(request))
     await thrift_over_http(request)
 
 
+async def _iceberg_rest(request: Request) -> None:
+    from metafed_router.iceberg.endpoint import iceberg_rest
+
+    await iceberg_rest(request)
+
+
+async def _iceberg_error(request: Request, error: MetafedError) -> None:
+    from metafed_router.iceberg.failures import send_error
+
+    await send_error(request, error)
+
+
 ROUTES = [
+    Route("iceberg", ANY_METHOD, "/iceberg/v1/{rest*}", _iceberg_rest, _iceberg_error),
     Route("route", "GET", "/v1/route/{federation}", lookups.route),
     Route("route", "GET", "/v1/tables/{federation}", lookups.tables),
     Route("thrift-http", "POST", "/hive/{federation}", _thrift_over_http),

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, SerializeAsAny
 
 from metafed.config.base import lowercased, wrong_at
 from metafed.config.hive import HiveConfig
+from metafed.config.iceberg import IcebergConfig
 from metafed.config.source import SourceConfig
 
 
@@ -16,6 +17,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "hive": Kind(HiveConfig, "metafed.sources.hive.source:HiveSource"),
+    "iceberg": Kind(IcebergConfig, "metafed.sources.iceberg.source:IcebergSource"),
 }
 
 

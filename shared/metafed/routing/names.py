@@ -10,6 +10,7 @@ class NameMap:
     def __init__(self, config: SourceConfig) -> None:
         self.hides = config.databases is not None and "*" not in config.databases
         self.renames = bool(config.prefix or config.rename)
+        self.selects = config.databases is not None or bool(config.prefix)  # says by itself which names are its own
         self._exposes = glob_matcher(config.databases or ()) if self.hides else bool
         self._prefix = config.prefix.lower()
         self._new_names = {old.lower(): new for old, new in config.rename.items()}

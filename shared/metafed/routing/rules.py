@@ -1,6 +1,6 @@
 """The routing rules, as pure functions of what is known about the sources."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -33,6 +33,12 @@ class Holding(NamedTuple, Generic[S]):
         return self.source.names.spelled(self.local_name)
 
 
+class Claim(Holding[S]):
+    """A name that a source with no index is taken to have, since its settings match it. It may not exist there."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True)
 class Sighting(Generic[S]):
     """What is known about one database name."""
@@ -61,6 +67,30 @@ def owner_of(sighting: Sighting[S]) -> Holding[S] | None:
     raise InvalidRequest(f"'{sighting.name}' is ambiguous: source '{first.source.config.name}' has {listed}")
 
 
+def with_claims(name: str, holdings: Sequence[Holding[S]], claimants: Sequence[S]) -> Sequence[Holding[S]]:
+    """The holdings of a name and the claims to it, in rank order."""
+    claims = [Claim(source, local_name) for source in claimants if (local_name := source.names.to_local(name))]
+    if not claims or not holdings:
+        return holdings or claims
+    return sorted([*holdings, *claims], key=lambda holding: holding.source.config.rank)
+
+
+def as_seen_by_caller(holdings: Sequence[Holding[S]], shown: Mapping[S, Sequence[str]]) -> list[Holding[S]]:
+    """What is left of a name's holdings where some sources showed the caller only these spellings of it.
+
+    Nothing, if the owner showed none: the name never falls through to another source.
+    """
+    seen: list[Holding[S]] = []
+    for source in dict.fromkeys(holding.source for holding in holdings):
+        if source in shown:
+            seen += (Holding(source, local_name) for local_name in shown[source])
+        else:
+            seen += (holding for holding in holdings if holding.source is source)
+        if not seen:
+            break
+    return seen
+
+
 def never_seen(source: Ranked, reason: str) -> SourceUnavailable:
     return SourceUnavailable(source.config.name, f"{reason}, and it is not known which databases it has")
 
@@ -84,13 +114,15 @@ def require_accepted(sighting: Sighting[S], owner: Holding[S]) -> None:
 
 
 def place_new_database(sighting: Sighting[S], sources: Sequence[S]) -> Holding[S]:
-    """Where to create the name. `sources` are in rank order."""
+    """Where to create the name. `sources` are those with an index, in rank order."""
     name = sighting.name
-    for holding in sighting.holdings:
-        if holding.source.config.name not in sighting.uncovered:
-            raise AlreadyExists(f"Database '{name}' already exists in source '{holding.source.config.name}'")
+    _require_not_taken(sighting)
     for source, reason in sighting.unseen:
         raise never_seen(source, reason)
+    for claim in sighting.holdings[:1]:
+        if claim.source.config.name not in sighting.uncovered:  # only its source knows whether the name is taken
+            require_writable(claim.source)
+            return claim
 
     free = [source for source in sources if not sighting.holdings or _outranks(source, sighting.holdings[0].source)]
     claimant = max(free, key=lambda source: source.names.claim(name), default=None)
@@ -103,6 +135,16 @@ def place_new_database(sighting: Sighting[S], sources: Sequence[S]) -> Holding[S
     if sighting.holdings:
         raise AlreadyExists(f"Database '{name}' already exists in source '{sighting.holdings[0].source.config.name}'")
     raise ReadOnly(f"Database '{name}' cannot be created: no writable source exposes that name")
+
+
+def require_nothing_covered(sighting: Sighting[S], source: S) -> None:
+    """A database created in a source that was named directly must not hide a live one of another source."""
+    first = sighting.holdings[0] if sighting.holdings else None
+    if first is None or _outranks(source, first.source):
+        _require_not_taken(sighting)
+        for other, reason in sighting.unseen:
+            if _outranks(source, other):
+                raise never_seen(other, reason)
 
 
 def uncovered_by_drop(sighting: Sighting[S], owner: Holding[S]) -> tuple[str, ...]:
@@ -132,6 +174,12 @@ def require_transaction_source(source: S, transaction_source: S | None, what: st
 def require_nothing_hidden(source: Ranked, what: str) -> None:
     if source.names.hides:
         raise Unsupported(f"{what} is refused: it would reach databases that source '{source.config.name}' hides")
+
+
+def _require_not_taken(sighting: Sighting[S]) -> None:
+    for holding in sighting.holdings:
+        if not isinstance(holding, Claim) and holding.source.config.name not in sighting.uncovered:
+            raise AlreadyExists(f"Database '{sighting.name}' already exists in source '{holding.source.config.name}'")
 
 
 def _outranks(source: Ranked, other: Ranked) -> bool:

@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 from metafed.config.kinds import KINDS
 from metafed.config.source import SourceConfig
+from metafed.errors import Unsupported
 from metafed.routing.names import NameMap
+from metafed.sources.catalog import Asker, Catalog
 from metafed.sources.hive_relay import HiveRelay
+from metafed.sources.iceberg_relay import IcebergRelay
 
 
 class Greeting(NamedTuple):
@@ -30,6 +33,15 @@ class Source(ABC):
     # Offered by a source that can take Hive's Thrift messages as they are.
     hive: HiveRelay | None = None
 
+    # Offered by a source that can take Iceberg REST requests as they are.
+    iceberg: IcebergRelay | None = None
+
+    # Whether it decides what each caller sees. Its index then serves for routing, and is never shown.
+    answers_each_caller = False
+
+    # Whether metafed can list its databases with no caller. If not, `list_databases` finds none.
+    indexable = True
+
     def __init__(self, config: SourceConfig) -> None:
         self.config = config
         self.name = config.name
@@ -40,6 +52,13 @@ class Source(ABC):
         started = time.monotonic()
         await self.find_database("default")
         return Greeting(time.monotonic() - started)
+
+    def catalog(self, asker: Asker) -> Catalog:
+        raise Unsupported(f"Source '{self.name}' cannot be read through another protocol than its own")
+
+    async def list_databases_for(self, asker: Asker) -> list[str]:
+        """Raises `Unauthenticated` or `Forbidden` if the source refuses this caller."""
+        return await self.list_databases()
 
     @abstractmethod
     async def list_databases(self) -> list[str]:

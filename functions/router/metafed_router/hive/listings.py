@@ -11,14 +11,17 @@ from metafed.identity.permissions import Access
 from metafed.patterns import hive_matcher
 from metafed.routing.rules import Holding, owner_of
 from metafed.sources.base import Source
+from metafed.sources.catalog import Asker
 from metafed.wire import thrift
 from metafed.wire.hive_api import hive_struct
 from metafed.wire.hive_messages import HiveFailure, decode_reply, encode_call, thrown_field
 from metafed.wire.thrift import INT32
+from metafed_router.askers import carried_authorization
 from metafed_router.hive.default_database import DEFAULT
 from metafed_router.hive.exchange import Exchange
 from metafed_router.hive.name_fields import without_catalog
 from metafed_router.hive.renaming import reply_from
+from metafed_router.hive.translated import answers
 
 MAX_NAMED_DATABASES = 50  # beyond this a source is asked about all of its databases, and the reply is cut down
 
@@ -42,14 +45,16 @@ async def merged_listing(exchange: Exchange) -> bytes:
     if name not in _LAYOUTS:
         return exchange.success(await _database_names(exchange))
     if name in ("get_table_meta", "get_databases_req"):
-        local_names: dict[Source, list[str]] = {}
+        by_source: dict[Source, list[Holding[Source]]] = {}
         for owner in await _matching(exchange, _pattern_of(exchange)):
-            local_names.setdefault(owner.source, []).append(owner.local_name)
-        asked = [_ask_about(exchange, source, names) for source, names in local_names.items()]
+            by_source.setdefault(owner.source, []).append(owner)
+        asked = [_ask_about(exchange, source, owners) for source, owners in by_source.items()]
     else:  # engines make these calls as they start, so a source that is down is left out
         answering = await exchange.federation.ownership.relist(without_unseen=True)
-        asked = [_ask_if_able(exchange, source) for source in answering if source.hive]
-    return _reply_of(exchange, [element for elements in await asyncio.gather(*asked) for element in elements])
+        asked = [_ask_if_able(exchange, source) for source in answering]
+    shares = await asyncio.gather(*asked)
+    exchange.source = None
+    return _reply_of(exchange, [element for share in shares for element in share])
 
 
 async def _database_names(exchange: Exchange) -> list[str]:
@@ -72,16 +77,20 @@ async def _matching(exchange: Exchange, pattern: str | None) -> list[Holding[Sou
     sees = exchange.permissions.sees
     if pattern and pattern.replace("_", "a").isalnum():  # one name, which spares asking every source for all of its own
         try:
-            return [await exchange.federation.owner(pattern, recheck=True)] if sees(pattern) else []
+            owners = [await exchange.federation.owner(pattern, recheck=True)] if sees(pattern) else []
         except NoSuchDatabase:
             return []
+        if not any(found.source.answers_each_caller for found in owners):
+            return owners
     matches = hive_matcher(pattern)
-    sightings = await exchange.federation.sightings()
+    sightings = await exchange.federation.sightings(Asker(exchange.session.caller, carried_authorization.get()))
     return [owner for seen in sightings if matches(seen.name) and sees(seen.name) and (owner := owner_of(seen))]
 
 
-async def _ask_about(exchange: Exchange, source: Source, local_names: list[str]) -> list[bytes]:
-    request = exchange.call.request
+async def _ask_about(exchange: Exchange, source: Source, owners: list[Holding[Source]]) -> list[bytes]:
+    if source.hive is None:
+        return await answers.listed_in(exchange, owners)
+    request, local_names = exchange.call.request, [owner.local_name for owner in owners]
     pattern = "|".join(local_names) if len(local_names) <= MAX_NAMED_DATABASES else "*"
     if exchange.method.name == "get_table_meta":
         message = encode_call("get_table_meta", **{**vars(request), "db_patterns": pattern})
@@ -93,7 +102,12 @@ async def _ask_about(exchange: Exchange, source: Source, local_names: list[str])
 
 async def _ask_if_able(exchange: Exchange, source: Source) -> list[bytes]:
     try:
-        found = await _ask(exchange, source, exchange.call.message)
+        if source.hive:
+            found = await _ask(exchange, source, exchange.call.message)
+        else:
+            found = (
+                await answers.all_functions_in(exchange, source) if exchange.method.name == "get_all_functions" else []
+            )
     except SourceUnavailable:
         return []
     except HiveFailure as failure:
@@ -108,7 +122,6 @@ async def _ask(exchange: Exchange, source: Source, message: bytes) -> list[tuple
     """What the source exposes and the caller may read, as (database, encoded element)."""
     layout = _LAYOUTS[exchange.method.name]
     reply = await exchange.relay_to(source).read(exchange.session.settings, message)
-    exchange.source = None
     if thrown_field(reply, exchange.call.header_size):
         decode_reply(reply)  # raises what the source threw
     elements = functools.partial(_elements, layout=layout, header_size=exchange.call.header_size)
@@ -124,14 +137,9 @@ async def _ask(exchange: Exchange, source: Source, message: bytes) -> list[tuple
     return found
 
 
-def _list_header(layout: _Layout) -> bytes:
-    wrapper = bytes([thrift.STRUCT, 0, 0]) if layout.wrapped else b""
-    return wrapper + bytes([thrift.LIST, 0, layout.wrapped, thrift.STRUCT])
-
-
 def _elements(reply: bytes, layout: _Layout, header_size: int) -> Iterator[tuple[Any, bytes]]:
     """Each element decoded and as it came, so that fields newer than metafed survive the merge."""
-    opening = _list_header(layout)
+    opening = thrift.struct_list_opening(layout.wrapped)
     if not reply.startswith(opening, header_size):  # an optional list that was left out
         return
     position = header_size + len(opening) + 4
@@ -144,4 +152,12 @@ def _elements(reply: bytes, layout: _Layout, header_size: int) -> Iterator[tuple
 def _reply_of(exchange: Exchange, elements: list[bytes]) -> bytes:
     layout = _LAYOUTS[exchange.method.name]
     header = exchange.success()[:-1]
-    return b"".join([header, _list_header(layout), INT32.pack(len(elements)), *elements, bytes(1 + layout.wrapped)])
+    return b"".join(
+        [
+            header,
+            thrift.struct_list_opening(layout.wrapped),
+            INT32.pack(len(elements)),
+            *elements,
+            bytes(1 + layout.wrapped),
+        ]
+    )

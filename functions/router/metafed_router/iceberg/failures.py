@@ -1,0 +1,70 @@
+"""metafed's errors in the specification's terms."""
+
+from metafed.errors import (
+    AlreadyExists,
+    Conflict,
+    MetafedError,
+    NoSuchDatabase,
+    OutcomeUnknown,
+    Unauthenticated,
+)
+from metafed.sources.catalog import NoSuchTable
+from metafed.sources.iceberg_relay import Headers, RemoteError
+from metafed.web.request import Request
+from metafed_router.iceberg.warehouse import NoSuchWarehouse
+
+PASSED_BACK = ("content-type", "etag", "cache-control", "retry-after", "www-authenticate")
+
+# Some releases of the Java client resend a POST after 502 or 504, and the newer ones a DELETE after 500 too.
+UNKNOWN_OUTCOME_STATUS = {"POST": 500, "DELETE": 520}
+
+
+class NoSuchView(NoSuchTable):
+    def __init__(self, database: str, name: str) -> None:
+        MetafedError.__init__(self, f"There is no view named '{name}' in database '{database}'")
+
+
+_TYPES: dict[type, str] = {
+    NoSuchWarehouse: "NoSuchWarehouseException",
+    NoSuchDatabase: "NoSuchNamespaceException",
+    NoSuchTable: "NoSuchTableException",
+    NoSuchView: "NoSuchViewException",
+    AlreadyExists: "AlreadyExistsException",
+    Conflict: "CommitFailedException",
+    OutcomeUnknown: "CommitStateUnknownException",
+}
+_TYPES_BY_STATUS = {
+    401: "NotAuthorizedException",
+    403: "ForbiddenException",
+    404: "NotFoundException",
+    406: "UnsupportedOperationException",
+    422: "UnprocessableEntityException",
+    500: "InternalServerError",
+    503: "ServiceUnavailableException",
+}
+
+
+def passed_back(headers: Headers) -> list[tuple[bytes, bytes]]:
+    return [
+        (name.encode(), value.encode(errors="surrogateescape")) for name in PASSED_BACK if (value := headers.get(name))
+    ]
+
+
+async def send_whole(request: Request, status: int, headers: list[tuple[bytes, bytes]], body: bytes) -> None:
+    if status not in (204, 304):
+        headers.append((b"content-length", b"%d" % len(body)))
+    await request.send({"type": "http.response.start", "status": status, "headers": headers})
+    await request.send({"type": "http.response.body", "body": body})
+
+
+async def send_error(request: Request, error: MetafedError) -> None:
+    if isinstance(error, RemoteError):
+        await send_whole(request, error.status, passed_back(error.headers), error.body)
+        return
+    status = UNKNOWN_OUTCOME_STATUS.get(request.method, 500) if isinstance(error, OutcomeUnknown) else error.status
+    kind = next((_TYPES[kind] for kind in type(error).__mro__ if kind in _TYPES), None)
+    if type(error).__name__ == "NamespaceNotEmpty":  # its module is loaded only for a source that is not relayed
+        kind = "NamespaceNotEmptyException"
+    described = {"message": str(error), "type": kind or _TYPES_BY_STATUS.get(status, "BadRequestException")}
+    challenge = [(b"www-authenticate", b"Bearer")] if isinstance(error, Unauthenticated) else []
+    await request.respond_json({"error": {**described, "code": status}}, status, challenge)

@@ -1,0 +1,1 @@
+"""A remote Iceberg REST catalog as a source."""
