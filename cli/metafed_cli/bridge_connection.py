@@ -4,8 +4,8 @@ import asyncio
 import logging
 
 from metafed.background import spawn
+from metafed.channels import is_loopback
 from metafed.errors import MetafedError, presentable
-from metafed.settings import is_loopback
 from metafed.sources.hive_relay import ReplyFlow, ReplyLost
 from metafed_cli.bridge_router import Router
 from metafed_router.hive.call import Call

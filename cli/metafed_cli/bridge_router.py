@@ -7,9 +7,9 @@ import orjson
 from aiohttp import ClientResponse
 from yarl import URL
 
+from metafed.channels import is_private_channel
 from metafed.directory import DEFAULT_FEDERATION
 from metafed.errors import InvalidConfig, InvalidRequest, MetafedError, TooLarge, Unavailable
-from metafed.settings import is_private_channel
 from metafed.sources.hive.http_call import HttpCall, was_turned_away
 from metafed.sources.hive_relay import ReplyLost
 from metafed.sources.http import HttpClient, NotSent, place_of, status_in_words

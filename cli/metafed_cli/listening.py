@@ -6,10 +6,11 @@ import socket
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from metafed.channels import is_loopback
 from metafed.config.hive import DEFAULT_THRIFT_PORT
 from metafed.config.model import Federations
 from metafed.errors import InvalidConfig
-from metafed.settings import Settings, is_loopback
+from metafed.settings import Settings
 
 LOOPBACK = "127.0.0.1"
 BACKLOG = 4096

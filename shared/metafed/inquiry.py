@@ -8,6 +8,7 @@ from metafed.background import spawn
 from metafed.errors import MetafedError, presentable
 
 PROMPT_SECONDS = 0.25
+IDLE_SECONDS = 15
 
 Attempt = asyncio.Task[bool]  # true if it got its answer
 
@@ -19,15 +20,19 @@ class Inquiry:
         self.failure: MetafedError | None = None
         self._unanswered_since: float | None = None
         self._latest: Attempt | None = None
+        self._wanted_at = 0.0
 
     def overdue(self, patience: float) -> bool:
+        self._forget_if_idle()
         return self._unanswered_since is not None and time.monotonic() >= self._unanswered_since + patience
 
     @property
     def running(self) -> Attempt | None:
+        self._forget_if_idle()
         return self._latest if self._latest and not self._latest.done() else None
 
     def start(self, question: Callable[[], Awaitable[None]]) -> Attempt:
+        self._forget_if_idle()
         if self._unanswered_since is None:
             self._unanswered_since = time.monotonic()
         self._latest = spawn(self._attempt(question))
@@ -42,6 +47,13 @@ class Inquiry:
         if remaining > 0 and not attempt.done():
             await asyncio.wait([attempt], timeout=remaining)
         return attempt.done() and attempt.result()
+
+    def _forget_if_idle(self) -> None:
+        """A function gets no CPU between requests, so an attempt left over from the last one shows no silence."""
+        now = time.monotonic()
+        if now > self._wanted_at + IDLE_SECONDS:
+            self._unanswered_since = self._latest = None
+        self._wanted_at = now
 
     async def _attempt(self, question: Callable[[], Awaitable[None]]) -> bool:
         started = time.monotonic()

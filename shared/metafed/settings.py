@@ -6,8 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, IPvAnyNetwork, ValidationError, model_validator
 
-from metafed.channels import is_loopback as is_loopback
-from metafed.channels import is_private_channel as is_private_channel
+from metafed.channels import is_private_channel
 from metafed.config.base import Section, lowercased, wrong_at
 from metafed.config.problems import problems_in
 from metafed.errors import InvalidConfig

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from metafed.config.difference import differences
 from metafed.config.model import FederationConfig, Federations
 from metafed.config.source import SourceConfig
-from metafed.errors import InvalidRequest, StoreUnavailable
+from metafed.errors import InvalidRequest, MetafedError
 from metafed.runtime import Runtime
 from metafed.store.base import Store, encode_body
 from metafed.store.listings import listing_key, save_listing
@@ -113,6 +113,6 @@ async def _save_listings(store: Store, checked: Surveys) -> list[str]:
         for key, (health, listing) in checked.items():
             if listing and health.status == "ok":
                 await save_listing(store, key, listing)
-    except StoreUnavailable as error:
+    except MetafedError as error:
         return [f"The change is made, but the database names were not stored: {error}"]
     return []

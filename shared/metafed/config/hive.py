@@ -5,10 +5,10 @@ from urllib.parse import SplitResult, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from metafed.channels import is_private_channel
 from metafed.config.base import wrong_at
 from metafed.config.secret import Secret
 from metafed.config.source import SourceConfig
-from metafed.settings import is_private_channel
 
 DEFAULT_THRIFT_PORT = 9083
 SCHEMES = ("thrift", "http", "https")

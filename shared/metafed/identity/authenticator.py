@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import orjson
 
+from metafed.channels import is_loopback
 from metafed.errors import Forbidden, Unauthenticated
 from metafed.identity.caller import ANYONE, Caller, Trust
-from metafed.settings import Settings, is_loopback
+from metafed.settings import Settings
 
 if TYPE_CHECKING:
     from metafed.identity.oidc import TokenVerifier

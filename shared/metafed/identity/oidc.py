@@ -9,10 +9,11 @@ from typing import Any
 import jwt
 import orjson
 
+from metafed.channels import is_private_channel
 from metafed.errors import Unauthenticated, Unavailable
 from metafed.identity.caller import Caller
 from metafed.inquiry import Inquiry
-from metafed.settings import Settings, is_private_channel
+from metafed.settings import Settings
 
 ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
 CLOCK_SKEW_SECONDS = 10
@@ -40,6 +41,9 @@ class TokenVerifier:
         if caller and time.time() < valid_until:
             return caller
         claims = await self._claims_of(token, audiences)
+        held = [claims["aud"]] if isinstance(claims["aud"], str) else claims["aud"]
+        if audiences != self._settings.oidc_audience and not set(held).isdisjoint(self._settings.oidc_audience):
+            raise Unauthenticated("The token is refused: it also has the audience of the catalog endpoints")
         caller = self._caller_in(claims)
         if len(self._remembered) >= MAX_REMEMBERED_TOKENS:
             del self._remembered[next(iter(self._remembered))]

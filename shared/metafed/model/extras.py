@@ -2,8 +2,9 @@
 
 import datetime
 import decimal
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 Bound = int | float | decimal.Decimal | datetime.date
 
@@ -31,3 +32,20 @@ class Function:
     owner: str | None = None
     created_at: int | None = None
     resources: tuple[tuple[Literal["JAR", "FILE", "ARCHIVE"], str], ...] = ()  # (kind, URI)
+
+
+def merged_statistics(parts: Sequence[ColumnStatistics]) -> ColumnStatistics:
+    """One column's statistics over several partitions. The count of distinct values is a lower bound."""
+    lows: list[Any] = [part.low for part in parts if part.low is not None]
+    highs: list[Any] = [part.high for part in parts if part.high is not None]
+    return replace(
+        parts[0],
+        nulls=sum(part.nulls for part in parts),
+        distinct=max(part.distinct for part in parts),
+        low=min(lows, default=None),
+        high=max(highs, default=None),
+        max_length=max(part.max_length for part in parts),
+        average_length=max(part.average_length for part in parts),
+        trues=sum(part.trues for part in parts),
+        falses=sum(part.falses for part in parts),
+    )

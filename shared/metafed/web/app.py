@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from metafed.channels import is_loopback
 from metafed.errors import Forbidden, MetafedError, NotFound, Unauthenticated, presentable
 from metafed.runtime import Runtime
-from metafed.settings import is_loopback
 from metafed.telemetry import audit, metrics
 from metafed.web.request import Message, Receive, Request, Send
 

@@ -53,6 +53,7 @@ METHODS: dict[str, tuple[str, str | None, str]] = {
 
 # struct -> the fields to add, or all of them for a struct that is new
 FIELDS = {
+    **{f"{kind}ColumnStatsData": "6:binary histogram" for kind in ("Date", "Decimal", "Double", "Long", "Timestamp")},
     "AbortCompactResponse": "1:map<i64;AbortCompactionResponseElement> abortedcompacts",
     "AbortCompactionRequest": "1:list<i64> compactionIds, 2:string type, 3:string poolName",
     "AbortCompactionResponseElement": "1:i64 compactionId, 2:string status, 3:string message",

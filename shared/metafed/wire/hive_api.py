@@ -13,6 +13,7 @@ _SCALARS = {
     "i32": (thrift.I32, None),
     "i64": (thrift.I64, None),
     "string": (thrift.STRING, "UTF8"),
+    "binary": (thrift.STRING, "BINARY"),
 }
 _structs: dict[str, type[Record]] = {}
 _building = threading.RLock()

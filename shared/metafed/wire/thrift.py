@@ -107,6 +107,11 @@ def encode_struct(record: Record) -> bytes:
     return encoded
 
 
+def struct_list_opening(wrapped: bool) -> bytes:
+    """What comes before the length of a result that is a list of structs, bare or as a response struct's field 1."""
+    return bytes([STRUCT, 0, 0, LIST, 0, 1, STRUCT] if wrapped else [LIST, 0, 0, STRUCT])
+
+
 class Reader(io.BytesIO):
     """Bytes in the shape that the C codec expects of a protocol and its transport."""
 

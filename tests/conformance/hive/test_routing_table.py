@@ -25,7 +25,6 @@ THRIFT = ("org.apache.thrift:libthrift:0.16.0", "org.apache.thrift:libfb303:0.9.
 # Where metafed's one definition differs from a release's, as (struct, field id). The codec skips such a field, and
 # the relay passes its bytes on.
 _STATISTICS = [f"{kind}ColumnStatsData" for kind in ("Date", "Decimal", "Double", "Long")]
-_HISTOGRAMS = {(struct, 6) for struct in (*_STATISTICS, "TimestampColumnStatsData")}  # not needed for routing
 DIFFERENCES = {
     "2.3.10": {
         # Text until Hive 3 and bytes since, which look the same on the wire.
@@ -41,8 +40,8 @@ DIFFERENCES = {
         *(("get_table_objects_by_name_result", field_id) for field_id in (1, 2, 3)),
     },
     "3.1.3": {("create_ischema_result", -1)},  # declared without an id
-    "4.0.1": _HISTOGRAMS,
-    "4.1.0": _HISTOGRAMS,
+    "4.0.1": set(),
+    "4.1.0": set(),
 }
 
 # Wider than the table's own lists on purpose: a new field that sounds like a database must be placed or excused here.

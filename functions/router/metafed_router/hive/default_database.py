@@ -5,6 +5,7 @@ from metafed.wire.hive_api import hive_struct
 from metafed_router.hive.exchange import Exchange
 
 DEFAULT = "default"
+NO_LOCATION = "file:///dev/null"  # Spark cannot read a database that has none, and nothing can be written here
 
 
 def stands_in(exchange: Exchange, error: Exception) -> bool:
@@ -15,7 +16,5 @@ def stands_in(exchange: Exchange, error: Exception) -> bool:
 
 def empty_default(exchange: Exchange) -> bytes:
     description = "Presented by metafed; it holds no tables"
-    database = hive_struct("Database")(
-        name=DEFAULT, description=description, locationUri="file:///dev/null", parameters={}
-    )
+    database = hive_struct("Database")(name=DEFAULT, description=description, locationUri=NO_LOCATION, parameters={})
     return exchange.success(database)

@@ -44,7 +44,7 @@ def dispatch(directory: Directory, session: Session, call: Call, sink: ReplySink
     if method and method.is_plain_read and len(call.targets) == 1 and not session.has_dropped(call.targets[0][0]):
         federation = directory.warm(session.federation_name, exchange.started)
         owner = federation and federation.ownership.warm_owner(call.targets[0][0], exchange.started)
-        if federation and owner:
+        if federation and owner and owner.source.hive:
             exchange.federation, exchange.method = federation, method
             try:
                 _authorize(exchange, Rule.DATABASE)

@@ -8,6 +8,7 @@ from metafed.federation import Federation
 from metafed.identity.caller import Caller
 from metafed.identity.permissions import Permissions
 from metafed.sources.base import Source
+from metafed.sources.catalog import Asker
 from metafed.sources.hive_relay import NO_SETTINGS, HiveRelay, ReplyFlow
 from metafed.telemetry import audit
 from metafed.wire.hive_messages import thrown_field
@@ -38,12 +39,13 @@ class ReplySink(Protocol):
 class Session:
     """What lasts from one of a client's calls to the next."""
 
-    __slots__ = ("caller", "dropped", "endpoint", "federation_name", "in_doubt", "settings")
+    __slots__ = ("authorization", "caller", "dropped", "endpoint", "federation_name", "in_doubt", "settings")
 
     def __init__(self, endpoint: str, federation_name: str, caller: Caller) -> None:
         self.endpoint = endpoint
         self.federation_name = federation_name
         self.caller = caller
+        self.authorization: str | None = None  # the header of a call over HTTP
         self.settings = NO_SETTINGS._replace(user=caller.name, groups=caller.groups) if caller.verified else NO_SETTINGS
         self.dropped: str | None = None  # the database that this client has just dropped with all its tables
         self.in_doubt: MetafedError | None = None  # the error of its last write, if the outcome of that is unknown
@@ -65,6 +67,10 @@ class Exchange:
         self.sink = sink
         self.source: Source | None = None
         self.started = time.monotonic()
+
+    @property
+    def asker(self) -> Asker:
+        return Asker(self.session.caller, self.session.authorization, self.permissions)
 
     def relay_to(self, source: Source) -> HiveRelay:
         self.source = source

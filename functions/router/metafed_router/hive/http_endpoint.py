@@ -72,6 +72,7 @@ async def _read_call(request: Request) -> Call:
 
 def _session_of(request: Request, federation_name: str, caller: Caller, cookie: str) -> Session:
     session = Session(ENDPOINT, federation_name, caller)
+    session.authorization = request.headers.get(b"authorization", b"").decode("latin-1") or None
     if cookie:
         carried_session.restore(session, cookie)
     if not caller.verified and (user := request.headers.get(USER_HEADER.encode())):

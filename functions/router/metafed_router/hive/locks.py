@@ -36,7 +36,7 @@ async def lock_call(exchange: Exchange) -> bytes:
             return await transaction_call(exchange)
         return _granted(exchange)
     source = exchange.federation.by_permanent_id.get(source_id)
-    if source is None or source.config.read_only:
+    if source is None or source.hive is None or source.config.read_only:
         raise NoSuchLock(f"Lock {lock_id} was not taken at any writable source of this federation")
     if in_transaction:
         rules.require_transaction_source(source, exchange.federation.first_hive_source, f"Lock {lock_id}")
@@ -58,7 +58,7 @@ async def _lock(exchange: Exchange) -> bytes:
 
     source = _source_to_lock_at(exchange, placed, in_transaction=bool(getattr(request, "txnid", None)))
     kept = [component for component, owner in placed if owner and owner.source is source]
-    if source is None or not kept:
+    if source is None or source.hive is None or not kept:  # a source without locks commits by compare-and-swap
         return _granted(exchange)
     if len(kept) < len(components):  # one lock id can name one source, so metafed grants the other reads
         request.component = kept

@@ -16,6 +16,7 @@ from metafed_router.hive.exchange import NOT_FOUND, Exchange
 from metafed_router.hive.methods import LIST_TABLES, RETURN_TABLES
 from metafed_router.hive.renaming import reply_edits, reply_from, request_for
 from metafed_router.hive.table_guards import refuse_transactional_reply
+from metafed_router.hive.translated import answers
 
 HOLD_BACK_BYTES = 2**17  # a reply that breaks off within this much can still be repeated, or fail with a reason
 
@@ -40,14 +41,25 @@ class RelayedRead:
         return exchange.relay_to(source).send_now(exchange.session.settings, request, self)
 
     async def route_and_send(self) -> None:
-        await self._send(await self._owning_source(recheck=False))
+        owner = await self._owner(recheck=False)
+        try:
+            await self._ask(owner)
+        except NoSuchDatabase:
+            if (moved := await self._owner(recheck=True)) == owner:
+                raise
+            await self._ask(moved)
 
-    async def _owning_source(self, recheck: bool) -> Source:
+    async def _ask(self, owner: Holding[Source]) -> None:
+        await (self._send(owner.source) if owner.source.hive else answers.answer_read(self._exchange, owner))
+
+    async def _owner(self, recheck: bool) -> Holding[Source]:
         exchange = self._exchange
         databases = list(dict.fromkeys(database for database, _ in exchange.call.targets))
         if exchange.session.has_dropped(databases[0]):
             await self._hide_what_its_drop_uncovered(databases[0])
-        return rules.single_source([await exchange.federation.owner(name, recheck=recheck) for name in databases])
+        owners = [await exchange.federation.owner(name, recheck=recheck) for name in databases]
+        rules.single_source(owners)
+        return owners[0]
 
     async def _hide_what_its_drop_uncovered(self, database: str) -> None:
         """Spark creates a database only if it sees none of that name, so the client that dropped it must see none."""
@@ -109,13 +121,13 @@ class RelayedRead:
         """A metastore says "no such table" when the whole database is gone, and another source may have it."""
         self._attempts += 1
         try:
-            source = await self._owning_source(recheck=True)
+            owner = await self._owner(recheck=True)
         except NoSuchDatabase:
-            source = self._source
-        if source is self._source or self._attempts > len(self._exchange.federation.sources):
+            owner = None
+        if owner is None or owner.source is self._source or self._attempts > len(self._exchange.federation.sources):
             self._exchange.answer(not_found, NOT_FOUND)
         else:
-            await self._send(source)
+            await self._ask(owner)
 
     def _may_be_transactional(self) -> bool:
         exchange = self._exchange

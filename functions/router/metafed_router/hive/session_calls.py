@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import unquote
 
 from metafed.errors import SourceUnavailable, TooLarge
+from metafed.partitions.names import partition_spec
 from metafed.telemetry import audit
 from metafed.wire.hive_api import hive_struct
 from metafed.wire.hive_messages import METAFED_SETTING
@@ -16,11 +16,6 @@ MAX_SETTINGS = 64
 MAX_SETTINGS_CHARACTERS = 65_536
 PATIENCE_SECONDS = 2
 ALIVE = 2
-
-
-def _partition_spec(arguments: Any) -> dict[str, str]:
-    parts = (part.partition("=") for part in (arguments.part_name or "").split("/") if part)
-    return {unquote(key, "latin-1"): unquote(value, "latin-1") for key, _, value in parts}
 
 
 def _catalog(arguments: Any) -> Any:
@@ -43,8 +38,8 @@ _ALWAYS_ANSWERED_HERE: dict[str, _Answer] = {
 _ANSWERED_HERE_WITHOUT_A_SOURCE: dict[str, _Answer] = {
     "setMetaConf": lambda _: None,
     "get_dataconnectors": lambda _: [],
-    "partition_name_to_spec": _partition_spec,
-    "partition_name_to_vals": lambda arguments: list(_partition_spec(arguments).values()),
+    "partition_name_to_spec": lambda arguments: partition_spec(arguments.part_name or ""),
+    "partition_name_to_vals": lambda arguments: list(partition_spec(arguments.part_name or "").values()),
     "partition_name_has_valid_characters": lambda _: True,  # the owner checks again when the partition is added
 }
 # A made-up answer to these could differ from the source's, so they are answered only where there is none.

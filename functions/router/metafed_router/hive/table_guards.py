@@ -1,17 +1,17 @@
 """The checks that need a look inside a table."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from metafed.errors import Conflict
 from metafed.federation import Federation
+from metafed.model.entities import METADATA_LOCATION, PREVIOUS_METADATA_LOCATION
 from metafed.routing import rules
 from metafed.routing.rules import Holding
 from metafed.sources.base import Source
+from metafed.sources.hive.tables import fetch_table
 from metafed.sources.hive_relay import HiveRelay, SessionSettings
-from metafed.wire.hive_api import hive_struct
-from metafed.wire.hive_messages import HiveFailure, decode_reply
-
-METADATA_LOCATION = "metadata_location"
+from metafed.wire.hive_messages import decode_reply
 
 
 def parameter(table: Any, key: str) -> str | None:
@@ -39,25 +39,17 @@ async def require_same_iceberg_table(
     relay: HiveRelay, settings: SessionSettings, owner: Holding[Source], name: str, new_table: Any
 ) -> None:
     """The database may have passed to another source since the client read the table that it now replaces."""
-    new_location = parameter(new_table, METADATA_LOCATION)
-    if new_location is None:
-        return
-    current = await fetch_table(relay, settings, owner.local_name, name)
-    location = parameter(current, METADATA_LOCATION)
-    based_on = parameter(new_table, f"previous_{METADATA_LOCATION}")
-    if location not in (new_location, based_on):
+    if parameter(new_table, METADATA_LOCATION) is not None:
+        current = await fetch_table(relay, settings, owner.local_name, name)
+        require_based_on(current.parameters or {}, new_table, owner.source)
+
+
+def require_based_on(current_parameters: Mapping[str, str], new_table: Any, source: Source) -> None:
+    location, new_location = current_parameters.get(METADATA_LOCATION), parameter(new_table, METADATA_LOCATION)
+    based_on = parameter(new_table, PREVIOUS_METADATA_LOCATION)
+    if new_location is not None and location not in (new_location, based_on):
         # Iceberg's Java client knows these opening words as a conflict, and starts its commit afresh.
         raise Conflict(
             f"The table has been modified. The parameter value for key '{METADATA_LOCATION}' is '{location}' in "
-            f"source '{owner.source.name}', but this commit was based on '{based_on}'"
+            f"source '{source.name}', but this commit was based on '{based_on}'"
         )
-
-
-async def fetch_table(relay: HiveRelay, settings: SessionSettings, database: str, name: str) -> Any:
-    try:
-        request = hive_struct("GetTableRequest")(dbName=database, tblName=name)
-        return (await relay.ask(settings, "get_table_req", req=request)).table
-    except HiveFailure as failure:
-        if not failure.unknown_method:
-            raise
-    return await relay.ask(settings, "get_table", dbname=database, tbl_name=name)

@@ -10,6 +10,7 @@ from metafed.telemetry import audit
 from metafed.wire.hive_messages import decode_reply
 from metafed_router.hive.exchange import Exchange
 from metafed_router.hive.table_guards import refuse_transactional, require_same_iceberg_table
+from metafed_router.hive.translated import answers
 
 
 async def write(exchange: Exchange) -> bytes:
@@ -21,10 +22,10 @@ async def write(exchange: Exchange) -> bytes:
         if in_doubt and _is_sparks_second_try(table):
             raise in_doubt
         refuse_transactional(table, source, exchange.federation)
-        if exchange.method.name.startswith("alter_table") and (name := exchange.call.targets[0][1]):
+        if source.hive and exchange.method.name.startswith("alter_table") and (name := exchange.call.targets[0][1]):
             await require_same_iceberg_table(exchange.relay_to(source), session.settings, owners[0], name, table)
     try:
-        return await exchange.forward(source)
+        return await _deliver(exchange, owners[0])
     except OutcomeUnknown as error:
         session.in_doubt = error if table else None
         raise
@@ -32,7 +33,7 @@ async def write(exchange: Exchange) -> bytes:
 
 async def create_database(exchange: Exchange) -> bytes:
     async with exchange.federation.creating(exchange.call.targets[0][0]) as place:
-        return await exchange.forward(place.source)
+        return await _deliver(exchange, place)
 
 
 async def drop_database(exchange: Exchange) -> bytes:
@@ -40,7 +41,7 @@ async def drop_database(exchange: Exchange) -> bytes:
     request = exchange.call.request
     try:
         async with exchange.federation.dropping(name) as owner:
-            reply = await exchange.forward(owner.source)
+            reply = await _deliver(exchange, owner)
             if exchange.outcome_of(reply) is not audit.OK:
                 decode_reply(reply)  # raises what the source threw
     except NoSuchDatabase:
@@ -54,6 +55,10 @@ async def drop_database(exchange: Exchange) -> bytes:
 
 async def writable_owners(exchange: Exchange, databases: list[str]) -> list[Holding[Source]]:
     return [await exchange.federation.writable_owner(database) for database in dict.fromkeys(databases)]
+
+
+async def _deliver(exchange: Exchange, owner: Holding[Source]) -> bytes:
+    return await (exchange.forward(owner.source) if owner.source.hive else answers.whole_reply(exchange, owner))
 
 
 def _table_written(exchange: Exchange) -> Any:

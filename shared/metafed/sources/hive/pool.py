@@ -15,6 +15,7 @@ from metafed.wire.hive_messages import encode_call
 
 IDLE_SECONDS = 120  # under the idle limits of common load balancers and NAT gateways
 SWEEP_SECONDS = 0.1
+PAUSED_SECONDS = 1
 
 
 class ThriftPool(HiveRelay):
@@ -145,7 +146,7 @@ class ThriftPool(HiveRelay):
             self._connecting -= 1
             self._wake_one()
         if self._sweep_timer is None:
-            self._sweep_timer = loop.call_later(SWEEP_SECONDS, self._sweep)
+            self._sweep_timer = loop.call_later(SWEEP_SECONDS, self._sweep, time.monotonic())
         try:
             for request in _introductions(settings):
                 whole = WholeReply()
@@ -159,17 +160,19 @@ class ThriftPool(HiveRelay):
         connection.ready = True
         return connection
 
-    def _sweep(self) -> None:
+    def _sweep(self, last_swept: float) -> None:
         """One timer enforces every deadline, which spares each call a timer of its own."""
         now = time.monotonic()
         for connection in list(self._connections):
+            if connection.receiver and now - last_swept > PAUSED_SECONDS:  # this process was silent, not the source
+                connection.active_at = min(now, connection.active_at + now - last_swept)
             quiet = now - connection.active_at
             if connection.receiver and quiet > connection.deadline:
                 self._time_out(connection)
             elif not connection.receiver and quiet > IDLE_SECONDS:
                 connection.abandon("it was idle")
         loop = asyncio.get_running_loop()
-        self._sweep_timer = loop.call_later(SWEEP_SECONDS, self._sweep) if self._connections else None
+        self._sweep_timer = loop.call_later(SWEEP_SECONDS, self._sweep, now) if self._connections else None
 
     def _time_out(self, connection: Connection) -> None:
         if connection.paused:

@@ -1,0 +1,120 @@
+"""Reads of partitions."""
+
+import asyncio
+import operator
+from collections.abc import AsyncIterator, Iterable, Iterator
+
+from metafed.errors import InvalidRequest, NotFound
+from metafed.model.entities import Partition, Table
+from metafed.partitions.filter_parser import parse_filter
+from metafed.partitions.filters import And, predicate_of, with_leading_values
+from metafed.partitions.names import partition_name
+from metafed.wire import thrift
+from metafed.wire.hive_api import hive_struct
+from metafed.wire.hive_messages import UNKNOWN_METHOD, HiveFailure
+from metafed.wire.hive_partitions import PartitionEncoder, partition_to_hive
+from metafed.wire.thrift import INT32, ApplicationError
+from metafed_router.hive.translated.translation import Translation, handles
+
+BATCH = 250  # partitions handled before other clients get a turn
+
+
+@handles("get_partition get_partition_with_auth get_partition_by_name get_partition_req")
+async def get_partition(call: Translation) -> bytes:
+    table = await call.table()
+    values = call.values_in(table)
+    for partition in await call.partitioned.partitions_with_values(table, [values]):
+        return call.reply(partition_to_hive(partition, call.owner.name, table.name))
+    raise NotFound(f"Table '{table.name}' has no partition {partition_name(table.partition_keys, values)}")
+
+
+@handles(
+    """get_partitions get_partitions_with_auth get_partitions_req get_partitions_ps get_partitions_ps_with_auth
+    get_partitions_ps_with_auth_req get_partitions_by_filter get_partitions_by_filter_req get_partitions_by_names
+    get_partitions_by_names_req"""
+)
+async def get_partitions(call: Translation) -> Iterable[bytes]:
+    table = await call.table()
+    encoder = PartitionEncoder(call.owner.name, table.name)
+    encoded: list[tuple[str, bytes, bytes]] = []
+    async for batch in selected(call, table):
+        encoded += [(partition_name(table.partition_keys, p.values), *encoder.encode(p)) for p in batch]
+    encoded.sort(key=operator.itemgetter(0))
+    return _list_reply(call, call.limited(encoded))
+
+
+@handles("get_partition_names get_partition_names_ps get_partition_names_ps_req fetch_partition_names_req")
+async def get_partition_names(call: Translation) -> bytes:
+    table = await call.table()
+    names = [
+        partition_name(table.partition_keys, p.values) async for batch in selected(call, table, True) for p in batch
+    ]
+    return call.reply(call.limited(sorted(names)))
+
+
+@handles("get_num_partitions_by_filter")
+async def get_num_partitions(call: Translation) -> bytes:
+    return call.reply(sum([len(batch) async for batch in selected(call, await call.table(), True)]))
+
+
+@handles("get_partition_values")
+async def get_partition_values(call: Translation) -> bytes:
+    table = await call.table()
+    positions = {key.name.lower(): position for position, key in enumerate(table.partition_keys)}
+    wanted = [key.name.lower() for key in call.listed("partitionKeys")]
+    if unknown := set(wanted) - positions.keys():
+        raise InvalidRequest(f"Table '{table.name}' has no partition key '{min(unknown)}'")
+    rows = [
+        tuple(p.values[positions[key]] for key in wanted) async for batch in selected(call, table, True) for p in batch
+    ]
+    rows = sorted(set(rows) if call.get("applyDistinct") else rows, reverse=not call.get("ascending"))
+    return call.reply([hive_struct("PartitionValuesRow")(row=row) for row in call.limited(rows)])
+
+
+@handles("get_partitions_by_expr get_partitions_spec_by_expr get_partition_names_req")
+async def by_expression(call: Translation) -> bytes:
+    """Only Hive's own classes can read its serialized expressions. Told this, Hive prunes by partition name itself."""
+    message = f"Source '{call.owner.source.name}' cannot evaluate Hive's serialized expressions"
+    raise HiveFailure(ApplicationError.__name__, message, UNKNOWN_METHOD)
+
+
+async def selected(call: Translation, table: Table, names_only: bool = False) -> AsyncIterator[list[Partition]]:
+    """The partitions that the call asks for: by names, by leading values, by filter, or all."""
+    keys, leading = table.partition_keys, call.listed("values")
+    if len(leading) > len(keys):
+        raise InvalidRequest(
+            f"Table '{table.name}' has {len(keys)} partition keys, and {len(leading)} values were given"
+        )
+    condition = And((with_leading_values(keys, leading), parse_filter(call.get("filter") or "", keys)))
+    if not keys:
+        return
+    names = call.get("partition_names")
+    if names is not None and (names or not leading):
+        pages = _one_page(await call.partitioned.partitions_with_values(table, call.named_values_in(table, names)))
+    else:
+        terms = [inner for term in condition.terms for inner in (term.terms if isinstance(term, And) else [term])]
+        pages = call.partitioned.partitions(table, condition := And(tuple(terms)), names_only)
+    matches = predicate_of(condition)
+    async for page in pages:
+        for start in range(0, len(page), BATCH):
+            yield [p for p in page[start : start + BATCH] if _is_whole(p, table) and matches(p.values)]
+            await asyncio.sleep(0)
+
+
+def _is_whole(partition: Partition, table: Table) -> bool:
+    if len(partition.values) != len(table.partition_keys):  # leaving it out would lose its rows in silence
+        raise InvalidRequest(f"Partition {list(partition.values)} does not fit the keys of table '{table.name}'")
+    return True
+
+
+async def _one_page(page: list[Partition]) -> AsyncIterator[list[Partition]]:
+    yield page
+
+
+def _list_reply(call: Translation, encoded: list[tuple[str, bytes, bytes]]) -> Iterator[bytes]:
+    wrapped = call.wrapper is not None
+    yield call.exchange.success()[:-1] + thrift.struct_list_opening(wrapped) + INT32.pack(len(encoded))
+    for _, own, shared in encoded:
+        yield own
+        yield shared
+    yield bytes(1 + wrapped)
