@@ -8,6 +8,7 @@ import orjson
 from pydantic import Field, field_validator, model_validator
 
 from metafed.config.base import Name, OneOrMore, Section, wrong_at
+from metafed.config.storage import StorageConfig
 
 SOURCE_ID_BITS = 23
 NO_SOURCE_IDS = 2  # 0 marks an id that metafed never issued, 1 a lock that it granted itself
@@ -26,6 +27,7 @@ class SourceConfig(Section):
     rename: dict[str, str] = {}
     connect_timeout_ms: int = Field(default=10_000, gt=0)
     read_timeout_ms: int = Field(default=60_000, gt=0)
+    storage: StorageConfig = StorageConfig()
 
     @field_validator("*")
     @classmethod

@@ -32,8 +32,8 @@ _KINDS = {
 def current_schema(metadata: Json) -> Json:
     """Format version 1 may have only `schema`."""
     wanted = metadata.get("current-schema-id")
-    listed = (schema for schema in metadata.get("schemas") or () if schema.get("schema-id", 0) == wanted)
-    schema: Json = next(listed, None) or metadata["schema"]
+    listed = [schema for schema in metadata.get("schemas") or () if schema.get("schema-id", 0) == wanted]
+    schema: Json = listed[0] if listed else metadata["schema"]
     return schema
 
 

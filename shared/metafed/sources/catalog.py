@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from metafed.errors import NotFound, ReadOnly
 from metafed.identity.caller import Caller
+from metafed.identity.permissions import Permissions
 from metafed.model.entities import Database, Table
 
 
@@ -14,6 +15,7 @@ class Asker:
 
     caller: Caller
     authorization: str | None = field(default=None, repr=False)  # the request's header, unchanged
+    permissions: Permissions | None = field(default=None, compare=False)  # for the locations that it may choose
 
 
 class NoSuchTable(NotFound):
@@ -28,6 +30,7 @@ class Catalog(ABC):
     """
 
     source_name: str
+    tells_case_apart = True  # `Orders` and `orders` can be two tables
 
     @abstractmethod
     async def get_database(self, name: str) -> Database: ...

@@ -27,8 +27,12 @@ def refuse_transactional(table: Any, source: Source, federation: Federation) -> 
         rules.require_transaction_source(source, federation.first_hive_source, what)
 
 
+def mentions_transactional(reply: bytes) -> bool:
+    return b"transactional" in reply or b"TRANSACTIONAL" in reply  # Hive accepts these two spellings
+
+
 def refuse_transactional_reply(reply: bytes, source: Source, federation: Federation) -> None:
-    if b"transactional" in reply or b"TRANSACTIONAL" in reply:  # Hive accepts these two spellings
+    if mentions_transactional(reply):
         result = decode_reply(reply)
         tables = getattr(result, "tables", None) or getattr(result, "table", result)
         for table in tables if isinstance(tables, list) else [tables]:

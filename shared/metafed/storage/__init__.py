@@ -1,0 +1,1 @@
+"""The files behind a source, on local disks, S3 and Cloud Storage."""

@@ -1,0 +1,88 @@
+"""Opens a bucket with metafed's own cloud credentials, found the way each cloud's SDK finds them. It blocks."""
+
+from datetime import UTC, timedelta
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from obstore.store import GCSStore, LocalStore, S3Store
+
+from metafed.config.source import SourceConfig
+from metafed.storage.locations import LOCAL
+
+if TYPE_CHECKING:
+    from obstore.store import ObjectStore
+
+RETRIES = 3
+_GOOGLE_SCOPE = "https://www.googleapis.com/auth/devstorage.read_write"
+
+
+def open_bucket(source: SourceConfig, scheme: str, bucket: str) -> "ObjectStore":
+    if scheme == LOCAL:
+        return LocalStore()
+    patience = timedelta(milliseconds=source.read_timeout_ms)
+    options: dict[str, Any] = {
+        "client_options": {
+            "allow_http": (source.storage.endpoint or "").startswith("http:"),
+            "connect_timeout": timedelta(milliseconds=source.connect_timeout_ms),
+            "timeout": patience,
+        },
+        "retry_config": {"max_retries": RETRIES, "retry_timeout": patience},
+    }
+    return _s3(source, bucket, options) if scheme == "s3" else _cloud_storage(source, bucket, options)
+
+
+def _s3(source: SourceConfig, bucket: str, options: dict[str, Any]) -> S3Store:
+    import boto3  # type: ignore[import-untyped, unused-ignore]
+    from botocore.config import Config  # type: ignore[import-untyped, unused-ignore]
+    from obstore.auth.boto3 import Boto3CredentialProvider
+
+    endpoint, role = source.storage.endpoint, source.storage.role
+    session = boto3.Session()
+    limits = Config(
+        connect_timeout=source.connect_timeout_ms / 1000,
+        read_timeout=source.read_timeout_ms / 1000,
+        retries={"mode": "standard", "total_max_attempts": 2},
+    )
+    region = _region_of(session.client("s3", endpoint_url=endpoint, config=limits), bucket)
+    if endpoint:
+        options["endpoint"] = endpoint.rstrip("/")
+    if role is None:
+        return S3Store(bucket, region=region, credential_provider=Boto3CredentialProvider(session), **options)
+
+    # A store that is not Amazon's answers STS calls at its one address.
+    at_amazon = (urlsplit(endpoint or "").hostname or "").endswith((".amazonaws.com", ".amazonaws.com.cn"))
+    sts = session.client("sts", region_name=region, endpoint_url=None if at_amazon else endpoint, config=limits)
+
+    def assume_role() -> Any:
+        granted = sts.assume_role(RoleArn=role, RoleSessionName=f"metafed-{source.name}"[:64])["Credentials"]
+        return {
+            "access_key_id": granted["AccessKeyId"],
+            "secret_access_key": granted["SecretAccessKey"],
+            "token": granted["SessionToken"],
+            "expires_at": granted["Expiration"].astimezone(UTC),
+        }
+
+    return S3Store(bucket, region=region, credential_provider=assume_role, **options)
+
+
+def _region_of(s3: Any, bucket: str) -> str:
+    """obstore follows no redirect to another region. S3 names a bucket's region even when it refuses the request."""
+    try:
+        response = s3.head_bucket(Bucket=bucket)
+    except s3.exceptions.ClientError as refusal:
+        response = refusal.response
+    region: str = response["ResponseMetadata"]["HTTPHeaders"].get("x-amz-bucket-region") or s3.meta.region_name
+    return region
+
+
+def _cloud_storage(source: SourceConfig, bucket: str, options: dict[str, Any]) -> GCSStore:
+    if endpoint := source.storage.endpoint:  # whoever defines a source must not be sent metafed's Google token
+        options |= {"base_url": endpoint.rstrip("/"), "skip_signature": True}
+        # obstore asks for a token before some writes even so, and would look for a metadata server to get one.
+        options["credential_provider"] = lambda: {"token": "anonymous", "expires_at": None}
+        return GCSStore(bucket, **options)
+    import google.auth
+    from obstore.auth.google import GoogleCredentialProvider
+
+    credentials, _ = google.auth.default(scopes=[_GOOGLE_SCOPE])
+    return GCSStore(bucket, credential_provider=GoogleCredentialProvider(credentials), **options)
