@@ -117,6 +117,8 @@ class AddSnapshot(Update):
 
     def apply(self, draft: Draft) -> None:
         new, metadata, written = self.snapshot, draft.metadata, self.snapshot.as_json()
+        if new.snapshot_id == -1:
+            raise InvalidRequest("The snapshot id -1 stands for no snapshot")
         if find(metadata["snapshots"], "snapshot-id", new.snapshot_id):
             raise InvalidRequest(f"The table already has snapshot {new.snapshot_id}")
         if draft.version == 1:
