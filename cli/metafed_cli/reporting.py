@@ -36,8 +36,7 @@ def print_change(report: Json) -> None:
         click.secho(line, fg=_COLOURS[line[0]])
     for federation, impact in report["impact"].items():
         _print_findings(impact, _IMPACTS, f" in '{federation}'")
-    for warning in report["warnings"]:
-        click.secho(f"Warning: {printable(warning)}", fg="yellow", err=True)
+    _print_warnings(report["warnings"])
     if not report["changes"]:
         click.echo("Nothing to change.")
     else:
@@ -50,6 +49,7 @@ def print_diagnosis(diagnosis: Json) -> None:
     print_table(["source", "kind", "rank", "status", "version", "latency", "databases"], map(_health_row, sources))
     print_problems((f"Source '{health['source']}'", health) for health in sources)
     _print_findings(diagnosis["names"], _FINDINGS)
+    _print_warnings(diagnosis["warnings"])
 
 
 def print_problems(subjects: Iterable[tuple[str, Json]]) -> None:
@@ -57,6 +57,11 @@ def print_problems(subjects: Iterable[tuple[str, Json]]) -> None:
         if health["problem"]:
             click.secho(f"\n{subject}: {printable(health['problem'])}", fg="red")
             click.echo(f"  {health['advice']}.")
+
+
+def _print_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        click.secho(f"Warning: {printable(warning)}", fg="yellow", err=True)
 
 
 def _health_row(health: Json) -> list[object]:

@@ -12,7 +12,7 @@ from metafed.store.base import Store, encode_body
 from metafed.store.listings import listing_key, save_listing
 from metafed.store.state import State, read_state
 from metafed_registry.edits import Edit
-from metafed_registry.layout import Listed, impact_of
+from metafed_registry.layout import Listed, impact_of, out_of_the_ranking
 from metafed_registry.reports import ChangeReport, Impact, SettingChange, SourceHealth
 from metafed_registry.survey import Question, Survey, survey_all
 
@@ -43,6 +43,7 @@ async def change(runtime: Runtime, edit: Edit, *, dry_run: bool = False, allow_u
     _require_usable([survey.health for survey in checked.values()], allow_unreachable)
     impact = {name: await asyncio.to_thread(_impact, name, before, after, surveys) for name in affected}
     warnings = [_warning(survey.health) for survey in surveys.values() if survey.health.status != "ok"]
+    warnings += (warning for name in affected for warning in out_of_the_ranking(name, _listed(name, after, surveys)))
 
     def edited(current: State) -> State:
         nonlocal before
@@ -88,10 +89,12 @@ def _require_usable(checked: list[SourceHealth], allow_unreachable: bool) -> Non
 
 
 def _impact(name: str, before: Federations, after: Federations, surveys: Surveys) -> Impact:
-    def listed(federations: Federations) -> list[Listed]:
-        return [Listed(source, surveys[listing_key(name, source)].names) for source in _ranked(federations, name)]
+    return impact_of(_listed(name, before, surveys), _listed(name, after, surveys))
 
-    return impact_of(listed(before), listed(after))
+
+def _listed(name: str, federations: Federations, surveys: Surveys) -> list[Listed]:
+    found = [(source, surveys[listing_key(name, source)]) for source in _ranked(federations, name)]
+    return [Listed(source, survey.names, survey.health.indexed) for source, survey in found]
 
 
 def _warning(health: SourceHealth) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from metafed.config.source import SourceConfig
 from metafed.patterns import glob_matcher
 from metafed.routing.names import NameMap
-from metafed.routing.rules import Holding
+from metafed.routing.rules import Holding, with_claims
 from metafed_registry.reports import Findings, Impact, NameFindings
 
 Found = tuple[str, str, str]  # database, source, detail
@@ -14,11 +14,12 @@ Found = tuple[str, str, str]  # database, source, detail
 class Listed:
     """A source with the names that it has."""
 
-    def __init__(self, config: SourceConfig, local_names: Sequence[str]) -> None:
+    def __init__(self, config: SourceConfig, local_names: Sequence[str], indexed: bool = True) -> None:
         self.config = config
         self.name = config.name
         self.names = NameMap(config)
         self.local_names = local_names
+        self.indexed = indexed
 
 
 Layout = dict[str, list[Holding[Listed]]]  # a name in lower case -> who has it, the owner first
@@ -26,11 +27,26 @@ Layout = dict[str, list[Holding[Listed]]]  # a name in lower case -> who has it,
 
 def layout_of(sources: Iterable[Listed]) -> Layout:
     layout: Layout = {}
-    for source in sorted(sources, key=lambda source: source.config.rank):
+    ranked = sorted(sources, key=lambda source: source.config.rank)
+    for source in ranked:
         for local_name in sorted(source.local_names):
             if name := source.names.to_federated(local_name):
                 layout.setdefault(name.lower(), []).append(Holding(source, local_name))
+    if claimants := [source for source in ranked if not source.indexed and source.names.selects]:
+        for folded, holdings in layout.items():
+            owner = with_claims(holdings[0].name, holdings, claimants)[0]
+            layout[folded] = holdings if owner is holdings[0] else [owner, *holdings]
     return layout
+
+
+def out_of_the_ranking(federation: str, sources: Sequence[Listed]) -> list[str]:
+    """A warning for each source that owns no name in the federation."""
+    return [
+        f"Source '{source.name}' of federation '{federation}' is reachable only by its own name, as the warehouse "
+        f"'{federation}.{source.name}'. Give it `prefix`, `databases` or `credential` to bring its databases in"
+        for source in sources
+        if len(sources) > 1 and not source.indexed and not source.names.selects
+    ]
 
 
 def impact_of(sources_before: Iterable[Listed], sources_after: Iterable[Listed]) -> Impact:

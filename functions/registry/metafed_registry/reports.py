@@ -25,6 +25,7 @@ class SourceHealth(BaseModel):
     listed_at: datetime.datetime | None = None
     problem: str | None = None
     advice: str | None = None
+    indexed: bool = Field(True, description="False if metafed cannot list its databases without a caller's token.")
 
 
 class Finding(BaseModel):
@@ -80,6 +81,7 @@ class Diagnosis(BaseModel):
     healthy: bool = Field(description="Every source's status is `ok`.")
     sources: list[SourceHealth]
     names: NameFindings
+    warnings: list[str]
 
 
 class Acceptance(BaseModel):

@@ -61,7 +61,7 @@ async def _survey(store: Store, question: Question) -> Survey:
         async with contextlib.AsyncExitStack() as stack, asyncio.timeout(seconds):
             source = open_source(config)
             stack.push_async_callback(source.close)
-            found["advice"] = source.advice
+            found |= {"advice": source.advice, "indexed": source.indexable}
             if thorough:
                 greeting = await source.greet()
                 latency_ms = round(greeting.seconds * 1000, 1)
@@ -74,7 +74,7 @@ async def _survey(store: Store, question: Question) -> Survey:
     except Exception as error:
         found |= {"problem": _reason(presentable(error)), **_REFUSALS.get(type(error), {})}
     listing = listing or await load_listing(store, listing_key(federation, config))
-    if listing:
+    if listing and found.get("indexed", True):
         listed = datetime.datetime.fromtimestamp(int(listing.listed_at), datetime.UTC)
         found |= {"databases": len(listing.names), "listed_at": listed}
     health = SourceHealth(federation=federation, source=config.name, kind=config.kind, rank=config.rank, **found)

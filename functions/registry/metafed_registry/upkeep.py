@@ -9,7 +9,7 @@ from metafed.runtime import Runtime
 from metafed.store.base import Store
 from metafed.store.state import State
 from metafed_registry.edits import federation_in
-from metafed_registry.layout import Listed, findings_in
+from metafed_registry.layout import Listed, findings_in, out_of_the_ranking
 from metafed_registry.reports import Acceptance, Diagnosis
 from metafed_registry.survey import Question, survey_all
 
@@ -17,12 +17,15 @@ from metafed_registry.survey import Question, survey_all
 async def diagnose(store: Store, state: State, federation: str) -> Diagnosis:
     sources = federation_in(state.federations, federation).ranked
     surveys = await survey_all(store, (Question(federation, source) for source in sources))
-    listed = [Listed(source, survey.names) for source, survey in zip(sources, surveys, strict=True)]
+    listed = [
+        Listed(source, survey.names, survey.health.indexed) for source, survey in zip(sources, surveys, strict=True)
+    ]
     return Diagnosis(
         federation=federation,
         healthy=all(survey.health.status == "ok" for survey in surveys),
         sources=[survey.health for survey in surveys],
         names=await asyncio.to_thread(findings_in, listed, state.uncovered.get(federation, {})),
+        warnings=out_of_the_ranking(federation, listed),
     )
 
 

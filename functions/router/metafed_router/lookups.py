@@ -15,13 +15,13 @@ async def route(request: Request) -> None:
     federation, permissions = await request.enter(request.path_values["federation"])
     request.database = name = request.query.get("database")
     if name is None:
-        sightings = await federation.sightings(asker_of(request))
+        sightings = await federation.sightings(asker_of(request, permissions))
         await request.respond_json(
             {"databases": [_route_of(seen) for seen in sightings if permissions.sees(seen.name)]}
         )
         return
     permissions.require_sight_of(name)
-    answer = _route_of(await federation.sight_for(asker_of(request), name))
+    answer = _route_of(await federation.sight_for(asker_of(request, permissions), name))
     request.source = answer["source"]
     await request.respond_json(answer)
 
@@ -34,7 +34,7 @@ async def tables(request: Request) -> None:
     permissions.require_sight_of(name)
     owner = await federation.owner(name, recheck=True)
     request.source = owner.source.name
-    lister = owner.source.catalog(asker_of(request)) if owner.source.answers_each_caller else owner.source
+    lister = owner.source.catalog(asker_of(request, permissions)) if owner.source.answers_each_caller else owner.source
     names = await lister.list_tables(owner.local_name)
     readable = sorted(table for table in names if permissions.allows(Access.READ, name, table))
     await request.respond_json({"database": owner.name, "source": owner.source.name, "tables": readable})

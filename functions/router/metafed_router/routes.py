@@ -4,13 +4,11 @@ from metafed.errors import MetafedError
 from metafed.web.app import ANY_METHOD, Route
 from metafed.web.request import Request
 from metafed_router import lookups
-from metafed_router.askers import authorization_of, carried_authorization
 
 
 async def _thrift_over_http(request: Request) -> None:
     from metafed_router.hive.http_endpoint import thrift_over_http  # other requests do not wait for it at cold start
 
-    carried_authorization.set(authorization_of(request))
     await thrift_over_http(request)
 
 

@@ -5,6 +5,8 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BeforeValidator, SerializeAsAny
 
 from metafed.config.base import lowercased, wrong_at
+from metafed.config.bigquery import BigQueryConfig
+from metafed.config.glue import GlueConfig
 from metafed.config.hive import HiveConfig
 from metafed.config.iceberg import IcebergConfig
 from metafed.config.source import SourceConfig
@@ -18,6 +20,8 @@ class Kind(NamedTuple):
 KINDS = {
     "hive": Kind(HiveConfig, "metafed.sources.hive.source:HiveSource"),
     "iceberg": Kind(IcebergConfig, "metafed.sources.iceberg.source:IcebergSource"),
+    "glue": Kind(GlueConfig, "metafed.sources.glue.source:GlueSource"),
+    "bigquery": Kind(BigQueryConfig, "metafed.sources.bigquery.source:BigQuerySource"),
 }
 
 

@@ -7,6 +7,7 @@ import hashlib
 from metafed.background import spawn
 from metafed.errors import Forbidden, SourceUnavailable, Unauthenticated
 from metafed.routing.rules import never_seen
+from metafed.routing.source_view import FIRST_CONTACT_SECONDS
 from metafed.sources.base import Source
 from metafed.sources.catalog import Asker
 
@@ -32,7 +33,9 @@ class CallerListings:
                 return await asyncio.wait_for(asyncio.shield(asking), KNOWN_CALLER_SECONDS)
             return earlier
         try:
-            return await asking
+            return await asyncio.wait_for(asyncio.shield(asking), FIRST_CONTACT_SECONDS)
+        except TimeoutError:
+            raise never_seen(self._source, "it has not answered") from None
         except SourceUnavailable as error:
             raise never_seen(self._source, error.reason) from None
 

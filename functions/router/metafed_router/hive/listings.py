@@ -11,12 +11,10 @@ from metafed.identity.permissions import Access
 from metafed.patterns import hive_matcher
 from metafed.routing.rules import Holding, owner_of
 from metafed.sources.base import Source
-from metafed.sources.catalog import Asker
 from metafed.wire import thrift
 from metafed.wire.hive_api import hive_struct
 from metafed.wire.hive_messages import HiveFailure, decode_reply, encode_call, thrown_field
 from metafed.wire.thrift import INT32
-from metafed_router.askers import carried_authorization
 from metafed_router.hive.default_database import DEFAULT
 from metafed_router.hive.exchange import Exchange
 from metafed_router.hive.name_fields import without_catalog
@@ -83,7 +81,7 @@ async def _matching(exchange: Exchange, pattern: str | None) -> list[Holding[Sou
         if not any(found.source.answers_each_caller for found in owners):
             return owners
     matches = hive_matcher(pattern)
-    sightings = await exchange.federation.sightings(Asker(exchange.session.caller, carried_authorization.get()))
+    sightings = await exchange.federation.sightings(exchange.asker)
     return [owner for seen in sightings if matches(seen.name) and sees(seen.name) and (owner := owner_of(seen))]
 
 
@@ -143,9 +141,9 @@ def _elements(reply: bytes, layout: _Layout, header_size: int) -> Iterator[tuple
     if not reply.startswith(opening, header_size):  # an optional list that was left out
         return
     position = header_size + len(opening) + 4
-    reader = thrift.Reader(reply)
+    reader = thrift.Reader()
     for _ in range(INT32.unpack_from(reply, position - 4)[0]):
-        encoded = reply[position : (position := reader.end_of_struct(position))]
+        encoded = reply[position : (position := reader.read_struct(thrift.SKIPPED, reply, position))]
         yield thrift.decode_struct(hive_struct(layout.element), encoded)[0], encoded
 
 

@@ -23,7 +23,7 @@ _ASKED_BY_LOADING = {
     "tableExists": "loadTable",
     "viewExists": "loadView",
 }
-SERVED = _ASSUMED - {"reportMetrics"} | {"namespaceExists", "tableExists"}
+SERVED = _ASSUMED | {"namespaceExists", "tableExists"}
 
 # These would lead a client past metafed, or describe the remote's paths.
 _NOT_PASSED_ON = ADDRESS_KEYS | {"uri", "prefix", "warehouse", "namespace-separator"}

@@ -63,7 +63,7 @@ async def send_error(request: Request, error: MetafedError) -> None:
         return
     status = UNKNOWN_OUTCOME_STATUS.get(request.method, 500) if isinstance(error, OutcomeUnknown) else error.status
     kind = next((_TYPES[kind] for kind in type(error).__mro__ if kind in _TYPES), None)
-    if type(error).__name__ == "NamespaceNotEmpty":  # its module is loaded only for a source that is not relayed
+    if error.code == "namespace_not_empty":  # its module is loaded only for a source that is not relayed
         kind = "NamespaceNotEmptyException"
     described = {"message": str(error), "type": kind or _TYPES_BY_STATUS.get(status, "BadRequestException")}
     challenge = [(b"www-authenticate", b"Bearer")] if isinstance(error, Unauthenticated) else []

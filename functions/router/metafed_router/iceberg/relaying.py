@@ -1,23 +1,19 @@
 """Any operation, sent on to a source that speaks Iceberg REST, and its reply sent back."""
 
-import collections
-import contextlib
 from urllib.parse import unquote
 
 from metafed.errors import InvalidRequest
 from metafed.sources.base import Source
-from metafed.sources.iceberg_relay import IcebergRelay, Remote, RemoteError, Reply, segment
+from metafed.sources.iceberg_relay import IcebergRelay, Remote, RemoteError, segment
 from metafed.web.request import Request
 from metafed_router.iceberg import renaming, storage_access
 from metafed_router.iceberg.answers import Answer, without_support
 from metafed_router.iceberg.call import Call
 from metafed_router.iceberg.failures import passed_back, send_whole
 from metafed_router.iceberg.operations import Effect
-from metafed_router.iceberg.storage_access import TableAddress
+from metafed_router.iceberg.storage_access import Readdresser, TableAddress
+from metafed_router.iceberg.streaming import stream, stream_table
 from metafed_router.iceberg.warehouse import Warehouse
-
-# Only a table's metadata is large, so its `config` lies this close to one end of a reply, and the rest goes by unread.
-EDGE_BYTES = 2**17
 
 DELEGATION = "x-iceberg-access-delegation"
 _PASSED_ON = {
@@ -70,71 +66,20 @@ async def relay_call(warehouse: Warehouse, source: Source, relay: IcebergRelay, 
         changed = renaming.reply_body(warehouse, source, call, await reply.whole())
         return lambda: send_whole(request, 200, passed_back(reply.headers), changed)
     if reply.status == 200 and operation.access:
-        return lambda: _stream_table(warehouse, source, call, remote, reply)
+        return lambda: stream_table(request, reply, _readdresser(warehouse, source, call, remote))
     return lambda: stream(request, reply)
 
 
-async def stream(request: Request, reply: Reply) -> None:
-    with contextlib.closing(reply):
-        part = await reply.part()
-        if reply.ended:
-            await send_whole(request, reply.status, passed_back(reply.headers), part)
-            return
-        await request.send(
-            {"type": "http.response.start", "status": reply.status, "headers": passed_back(reply.headers)}
-        )
-        while part:
-            await request.send({"type": "http.response.body", "body": part, "more_body": True})
-            part = await reply.part()
-        await request.send({"type": "http.response.body"})
+def _readdresser(warehouse: Warehouse, source: Source, call: Call, remote: Remote) -> Readdresser:
+    def table() -> TableAddress:
+        levels, name = call.targets[0]
+        step = f"/tables/{segment(name or '')}"
+        there = f"{remote.root}/namespaces/{remote.namespace(renaming.local_levels(warehouse, source, levels))}{step}"
+        return TableAddress(remote, there, f"v1/{warehouse.prefix}/namespaces/{'%1F'.join(map(segment, levels))}{step}")
 
-
-async def _stream_table(warehouse: Warehouse, source: Source, call: Call, remote: Remote, reply: Reply) -> None:
-    request = call.request
-    levels, name = call.targets[0]
-    step = f"/tables/{segment(name or '')}"
-    table = TableAddress(
-        remote,
-        f"{remote.root}/namespaces/{remote.namespace(renaming.local_levels(warehouse, source, levels))}{step}",
-        f"v1/{warehouse.prefix}/namespaces/{'%1F'.join(map(segment, levels))}{step}",
-    )
     keys = storage_access.ADDRESS_KEYS if warehouse.only else storage_access.STORAGE_KEYS
-    describes_table = call.operation.name.endswith("Table")
-    inherited = {key: value for key, value in remote.properties.items() if key in keys and describes_table}
-    held: collections.deque[bytes] = collections.deque()
-    size, found = 0, False
-    try:
-        while not reply.ended:
-            held.append(part := await reply.part())
-            size += len(part)
-            if not request.status and size > 2 * EDGE_BYTES and not reply.ended:
-                start = b"".join(held)
-                edge, found = storage_access.with_addresses(start[:EDGE_BYTES], table, inherited)
-                await request.send(
-                    {"type": "http.response.start", "status": 200, "headers": passed_back(reply.headers)}
-                )
-                await request.send({"type": "http.response.body", "body": edge, "more_body": True})
-                held, size = collections.deque([start[EDGE_BYTES:]]), size - EDGE_BYTES
-            while request.status and size - len(held[0]) >= EDGE_BYTES:
-                size -= len(held[0])
-                await request.send({"type": "http.response.body", "body": held.popleft(), "more_body": True})
-    finally:
-        reply.close()
-    rest = b"".join(held)
-    if len(rest) > 2 * EDGE_BYTES:
-        start, middle, rest = rest[:EDGE_BYTES], rest[EDGE_BYTES:-EDGE_BYTES], rest[-EDGE_BYTES:]
-        if not request.status:
-            start, found = storage_access.with_addresses(start, table, inherited)
-        before = start + middle
-    else:
-        before = b""
-    end, found_at_end = storage_access.with_addresses(rest, table, inherited)
-    if inherited and not (found or found_at_end):
-        end = storage_access.with_config_added(end, table, inherited)
-    if request.status:
-        await request.send({"type": "http.response.body", "body": before + end})
-    else:
-        await send_whole(request, 200, passed_back(reply.headers), before + end)
+    general = remote.properties.items() if call.operation.name.endswith("Table") else ()
+    return Readdresser(table, {key: value for key, value in general if key in keys})
 
 
 def _address(warehouse: Warehouse, source: Source, call: Call, remote: Remote) -> str:

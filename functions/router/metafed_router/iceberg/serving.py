@@ -1,8 +1,7 @@
 """The operations on a source that does not speak Iceberg REST, and holds Iceberg tables all the same."""
 
-from metafed.iceberg.served import ServedCatalog
-
 from metafed.errors import NoSuchDatabase, Unsupported
+from metafed.iceberg.served import ServedCatalog
 from metafed.sources.base import Source
 from metafed.sources.catalog import NoSuchTable
 from metafed_router.iceberg import documents, paging

@@ -5,7 +5,7 @@ define are led through metafed. Any other is made absolute, so that no caller ca
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
@@ -41,30 +41,41 @@ class TableAddress(NamedTuple):
     here: str  # its path at metafed, from `v1`
 
 
-def with_addresses(part: bytes, table: TableAddress, inherited: Mapping[str, str]) -> tuple[bytes, bool]:
-    """Rewrites each `config` in a part of a reply, and says whether there was one."""
+class Readdresser:
+    """Rewrites each `config` in the parts of one reply, and adds the catalog's settings that a table inherits."""
 
-    def rewritten(match: re.Match[bytes]) -> bytes:
+    def __init__(self, table: Callable[[], TableAddress], inherited: Mapping[str, str]) -> None:
+        self._table = table  # most replies hold no address, so it is worked out only when needed
+        self._inherited = inherited
+        self._found = False
+
+    def part(self, part: bytes, position: int = 0) -> bytes:
+        while (start := part.find(b'"config"', position)) >= 0:
+            position = start + 1
+            if match := _CONFIG.match(part, start):
+                self._found = True
+                if changed := self._changed(match[1]):
+                    part = b'%s"config":%s%s' % (part[:start], changed, part[match.end() :])
+        return part
+
+    def last_part(self, part: bytes, position: int = 0) -> bytes:
+        part = self.part(part, position)
+        if self._inherited and not self._found and (trimmed := part.rstrip()).endswith(b"}"):
+            return b'%s,"config":%s}' % (trimmed[:-1], self._changed(b"{}"))
+        return part
+
+    def _changed(self, text: bytes) -> bytes | None:
         try:
-            given = orjson.loads(match[1]) or {}
+            given = orjson.loads(text) or {}
         except ValueError:
-            return match[0]
-        config = readdressed({**inherited, **given}, table)
-        return match[0] if config == given else b'"config":' + orjson.dumps(config)
-
-    part, count = _CONFIG.subn(rewritten, part)
-    return part, count > 0
-
-
-def with_config_added(end: bytes, table: TableAddress, inherited: Mapping[str, str]) -> bytes:
-    if not end.rstrip().endswith(b"}") or end.strip() == b"{}":
-        return end
-    return b'%s,"config":%s}' % (end.rstrip()[:-1], orjson.dumps(readdressed(dict(inherited), table)))
+            return None
+        config = {**self._inherited, **given}
+        if not ADDRESS_KEYS.isdisjoint(config):
+            config = readdressed(config, self._table())
+        return None if config == given else orjson.dumps(config)
 
 
 def readdressed(config: dict[str, str], table: TableAddress) -> dict[str, str]:
-    if ADDRESS_KEYS.isdisjoint(config):
-        return config
     remote = table.remote
     catalog = str(remote.properties.get("uri") or remote.base)
     for key in _REFRESH:
@@ -73,7 +84,7 @@ def readdressed(config: dict[str, str], table: TableAddress) -> dict[str, str]:
             path, mark, query = address.partition("?")
             standard = _same(path, f"{table.there}/credentials", remote)
             config[key] = f"{table.here}/credentials{mark}{query}" if standard else address
-    base, path = (next((str(config[key]) for key in keys if config.get(key)), "") for keys in _SIGNER_KEYS)
+    base, path = _first(config, _SIGNER_BASES), _first(config, _SIGNER_PATHS)
     if base or path or config.get("s3.signer") or str(config.get("s3.remote-signing-enabled")).lower() == "true":
         by_table = not (base or path) and SIGN_ENDPOINT in (remote.endpoints or ())
         address = f"{table.there}/sign" if by_table else _resolved(base or catalog, path or S3_SIGNER_PATH)
@@ -85,7 +96,8 @@ def readdressed(config: dict[str, str], table: TableAddress) -> dict[str, str]:
     return config
 
 
-_SIGNER_KEYS = (_SIGNER_BASES, _SIGNER_PATHS)
+def _first(config: Mapping[str, str], keys: tuple[str, ...]) -> str:
+    return next((str(config[key]) for key in keys if config.get(key)), "")
 
 
 def _resolved(base: str, path: str) -> str:

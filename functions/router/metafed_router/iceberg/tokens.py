@@ -3,7 +3,8 @@
 from metafed.errors import InvalidRequest, Unsupported
 from metafed.sources.base import Source
 from metafed.web.request import Request
-from metafed_router.iceberg.relaying import context_of, stream
+from metafed_router.iceberg.relaying import context_of
+from metafed_router.iceberg.streaming import stream
 from metafed_router.iceberg.warehouse import UNVERIFIED, NoSuchWarehouse, authenticates_itself, find
 
 MAX_FORM_BYTES = 2**16

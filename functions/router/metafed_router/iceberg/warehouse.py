@@ -9,7 +9,6 @@ from metafed.identity.caller import Caller
 from metafed.identity.permissions import Access
 from metafed.routing.rules import Holding
 from metafed.sources.base import Source
-from metafed.sources.catalog import Asker
 from metafed.web.request import Request
 from metafed_router.askers import asker_of, authorization_of
 from metafed_router.iceberg.operations import FIRST_STEPS, Scope
@@ -29,12 +28,12 @@ class NoSuchWarehouse(NotFound):
 class Warehouse:
     __slots__ = ("asker", "federation", "only", "permissions", "single")
 
-    def __init__(self, federation: Federation, single: Source | None, asker: Asker) -> None:
+    def __init__(self, federation: Federation, single: Source | None, request: Request) -> None:
         self.federation = federation
         self.single = single
         self.only = single or (federation.sources[0] if len(federation.sources) == 1 else None)
-        self.asker = asker
-        self.permissions = federation.permissions_of(asker.caller)
+        self.permissions = federation.permissions_of(request.caller)
+        self.asker = asker_of(request, self.permissions)
 
     @property
     def prefix(self) -> str:
@@ -131,4 +130,4 @@ async def enter(request: Request, name: str) -> Warehouse:
     if found is None:
         raise NoSuchWarehouse(name)
     request.federation_name = found[0].name
-    return Warehouse(*found, asker_of(request))
+    return Warehouse(*found, request)

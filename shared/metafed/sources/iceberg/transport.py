@@ -2,10 +2,12 @@
 
 import contextlib
 import time
+from collections.abc import Callable
 
 import aiohttp
 from yarl import URL
 
+from metafed.background import spawn
 from metafed.config.iceberg import IcebergConfig
 from metafed.errors import OutcomeUnknown, SourceUnavailable
 from metafed.sources.breaker import Breaker
@@ -24,9 +26,12 @@ _NOT_CARRIED_OUT = (307, 308)
 
 
 class HttpReply:
-    __slots__ = ("_client", "_deadline", "_held", "_response", "headers", "status")
+    __slots__ = ("_client", "_deadline", "_held", "_on_close", "_response", "headers", "status")
 
-    def __init__(self, client: HttpClient, response: aiohttp.ClientResponse, deadline: float) -> None:
+    def __init__(
+        self, client: HttpClient, response: aiohttp.ClientResponse, deadline: float, on_close: Callable[[], None]
+    ) -> None:
+        self._on_close: Callable[[], None] | None = on_close
         self.status = response.status
         self.headers: Headers = response.headers
         self._client = client
@@ -55,7 +60,10 @@ class HttpReply:
         self._held = await self.whole()
 
     def close(self) -> None:
-        self._response.release()
+        if on_close := self._on_close:
+            self._on_close = None
+            self._response.release()
+            on_close()
 
 
 class Transport:
@@ -65,12 +73,15 @@ class Transport:
         self._deadline = config.read_timeout_ms / 1000
         self._client = HttpClient(config.name, config.connect_timeout_ms / 1000)
         self._breaker = Breaker(config.name, self._trial)
+        self._under_way = 0
+        self._closed = False
 
     async def send(self, method: str, url: str, headers: Headers, body: bytes | None, writes: bool) -> HttpReply:
         if self._breaker.open:
             await self._breaker.admit()
         address, headers = URL(url, encoded=True), {**_ALWAYS, **headers}
         started = time.monotonic()
+        self._under_way += 1
         try:
             try:
                 reply = await self._follow(method, address, headers, body, writes)
@@ -87,10 +98,19 @@ class Transport:
             if writes and isinstance(error, ReplyLost):
                 raise OutcomeUnknown(self._source, error.reason) from None
             raise
+        finally:
+            self._finished()
         return reply
 
     async def close(self) -> None:
-        await self._client.close()
+        self._closed = True
+        if not self._under_way:
+            await self._client.close()
+
+    def _finished(self) -> None:
+        self._under_way -= 1
+        if self._closed and not self._under_way:
+            spawn(self._client.close())
 
     async def _follow(self, method: str, url: URL, headers: Headers, body: bytes | None, writes: bool) -> HttpReply:
         """A redirect is never handed to the client, which would take its token along."""
@@ -100,7 +120,8 @@ class Transport:
                 response.release()
                 raise IsMetafed(self._source)
             if response.status not in _REDIRECTS:
-                return HttpReply(self._client, response, self._deadline)
+                self._under_way += 1
+                return HttpReply(self._client, response, self._deadline, self._finished)
             response.release()
             answered = f"it answered {status_in_words(response.status)}"
             if writes and response.status not in _NOT_CARRIED_OUT:
