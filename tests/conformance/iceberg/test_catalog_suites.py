@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.conformance.iceberg.exceptions import FAIL_DIRECTLY, NOT_FOR_HIVE
-from tests.testbed.iceberg_rest import IcebergRestServer
+from tests.testbed.iceberg_rest import IcebergRestServer, require_maven
 from tests.testbed.iceberg_suite import run_suites
 from tests.testbed.metastore import Metastore
 from tests.testbed.server import Metafed
@@ -18,6 +18,14 @@ WRONG_WORDING = re.compile(r'Expecting [\w ]+: "(?P<actual>[^"]*)" to (start wit
 @pytest.fixture(scope="module")
 def remote(tmp_path_factory):
     with IcebergRestServer(tmp_path_factory.mktemp("remote")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def metastore(tmp_path_factory):
+    """Not the shared one, since the suites drop every database."""
+    require_maven()
+    with Metastore(tmp_path_factory.mktemp("metastore")) as server:
         yield server
 
 
@@ -35,9 +43,10 @@ def report(capsys):
     return show
 
 
-def through_metafed(source, warehouse, directory):
-    config = {"federations": {"main": {"sources": [{"name": "only", "rank": 1, **source}]}}}
-    with Metafed(config, directory / "metafed") as server:
+def through_metafed(sources, warehouse, directory):
+    ranked = [{"name": source["kind"], "rank": rank, **source} for rank, source in enumerate(sources, 1)]
+    config = {"federations": {"main": {"sources": ranked}}}
+    with Metafed(config, directory / "metafed", env={"METAFED_SECRET_REMOTE": "index"}) as server:
         return run_suites(directory, uri=f"{server.url}/iceberg", warehouse=warehouse, token="suite")
 
 
@@ -59,9 +68,11 @@ def test_the_remote_passes_directly(direct, report):
     assert len(direct.passed) == 142
 
 
-@pytest.mark.parametrize(("view", "warehouse"), [("federation", "main"), ("single-source", "main.only")])
-def test_what_passes_directly_passes_through_metafed(remote, direct, view, warehouse, tmp_path, report):
-    outcomes = through_metafed({"kind": "iceberg", "uri": remote.uri}, warehouse, tmp_path)
+@pytest.mark.parametrize(("view", "warehouse"), [("federation", "main"), ("single-source", "main.iceberg")])
+def test_what_passes_directly_passes_through_metafed(remote, metastore, direct, view, warehouse, tmp_path, report):
+    """With a second source, the federation has to find each name's owner, and answers for missing names itself."""
+    indexed = {"kind": "iceberg", "uri": remote.uri, "credential": "env:METAFED_SECRET_REMOTE"}
+    outcomes = through_metafed([indexed, {"kind": "hive", "uri": metastore.uri}], warehouse, tmp_path)
     report(f"through the {view} view", outcomes)
     assert lost(direct, outcomes) == {}
 
@@ -69,7 +80,7 @@ def test_what_passes_directly_passes_through_metafed(remote, direct, view, wareh
 def test_renaming_changes_only_the_names_in_the_remotes_errors(remote, direct, tmp_path, report):
     """The suites choose their own names, so `rename` stands in for a prefix. Errors pass through as they came."""
     renamed = {f"far_{name}": name for name in ("ns", "newdb")}
-    outcomes = through_metafed({"kind": "iceberg", "uri": remote.uri, "rename": renamed}, "main", tmp_path)
+    outcomes = through_metafed([{"kind": "iceberg", "uri": remote.uri, "rename": renamed}], "main", tmp_path)
     report("with renamed namespaces", outcomes)
 
     def differs_by_the_name_alone(message):
@@ -79,10 +90,9 @@ def test_renaming_changes_only_the_names_in_the_remotes_errors(remote, direct, t
     assert {name: why for name, why in lost(direct, outcomes).items() if not differs_by_the_name_alone(why)} == {}
 
 
-def test_a_hive_source_passes_all_that_can_apply(direct, tmp_path, report):
-    with Metastore(tmp_path / "metastore") as metastore:
-        source = {"kind": "hive", "uri": metastore.uri, "storage": {"roots": [f"file://{tmp_path}"]}}
-        outcomes = through_metafed(source, "main", tmp_path)
+def test_a_hive_source_passes_all_that_can_apply(metastore, direct, tmp_path, report):
+    storage = {"roots": [f"file://{folder}" for folder in (metastore.warehouse, tmp_path)]}
+    outcomes = through_metafed([{"kind": "hive", "uri": metastore.uri, "storage": storage}], "main", tmp_path)
     report("against a Hive source", outcomes)
     assert_fails_only(outcomes, NOT_FOR_HIVE)
     assert lost(direct, outcomes).keys() <= NOT_FOR_HIVE.keys()
