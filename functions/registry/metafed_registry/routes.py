@@ -18,6 +18,8 @@ _API_PATHS = {
     "/v1/federations/{federation}/ranks": "GET PUT",
     "/v1/federations/{federation}/diagnosis": "GET",
     "/v1/federations/{federation}/accept": "POST",
+    "/v1/federations/{federation}/links": "GET POST",
+    "/v1/federations/{federation}/links/{dataset}": "DELETE",
 }
 
 

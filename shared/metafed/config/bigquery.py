@@ -5,11 +5,10 @@ from urllib.parse import SplitResult, urlsplit
 
 from pydantic import Field, field_validator
 
+from metafed.bigquery.links import PROJECT
 from metafed.channels import is_private_channel
 from metafed.config.source import SourceConfig
 from metafed.config.storage import StorageConfig
-
-PROJECT = r"(?:[a-z0-9][a-z0-9.-]{0,252}:)?[a-z0-9][a-z0-9-]{0,62}"  # older projects have a domain in front
 
 
 class BigQueryConfig(SourceConfig):

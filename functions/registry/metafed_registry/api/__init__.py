@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 
 from metafed.errors import InvalidRequest
-from metafed_registry.api import federations
+from metafed_registry.api import federations, links
 from metafed_registry.api.openapi import document_of
 
 
@@ -24,4 +24,5 @@ app = FastAPI(
     generate_unique_id_function=lambda route: route.name,
 )
 app.include_router(federations.router)
+app.include_router(links.router)
 app.openapi = functools.cache(functools.partial(document_of, app))  # type: ignore[method-assign]

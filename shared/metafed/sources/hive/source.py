@@ -7,8 +7,8 @@ from metafed.errors import SourceUnavailable
 from metafed.sources.base import Greeting, Source
 from metafed.sources.breaker import Breaker
 from metafed.sources.catalog import Asker, Catalog
-from metafed.sources.hive.catalog import HiveCatalog
 from metafed.sources.hive.greeting import greet_metastore, refuse_metafed
+from metafed.sources.hive.partitioned import PartitionedHiveCatalog
 from metafed.sources.hive.relays import open_relay
 from metafed.sources.hive_relay import NO_SETTINGS, HiveRelay
 from metafed.wire.hive_messages import HiveFailure, decode_reply, encode_call
@@ -42,7 +42,7 @@ class HiveSource(Source):
         return await greet_metastore(self._config)
 
     def catalog(self, asker: Asker) -> Catalog:
-        return HiveCatalog(self.hive, asker)
+        return PartitionedHiveCatalog(self.hive, asker)
 
     async def list_databases(self) -> list[str]:
         return list(await self._check(LISTING_SECONDS, "get_all_databases"))

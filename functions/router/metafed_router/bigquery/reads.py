@@ -1,0 +1,108 @@
+"""`datasets.list`, `datasets.get`, `tables.list` and `tables.get`."""
+
+import asyncio
+from typing import NamedTuple
+
+from metafed.bigquery.describer import BigQueryDescriber
+from metafed.bigquery.formats import Json
+from metafed.bigquery.linking import connection_of, linked_by
+from metafed.bigquery.tables import definition_of, needs_partitions
+from metafed.errors import InvalidRequest, Unsupported
+from metafed.identity.permissions import Access, Permissions
+from metafed.model.entities import Table
+from metafed.partitions.filters import EVERYTHING
+from metafed.routing.rules import Holding
+from metafed.sources.base import Source
+from metafed.sources.catalog import Catalog
+from metafed.sources.partitioned_catalog import PartitionedCatalog
+from metafed.web.request import Request
+from metafed_router.askers import asker_of
+from metafed_router.bigquery.paging import page_of
+from metafed_router.bigquery.resources import as_federated, dataset_resource, table_resource
+
+
+class _Dataset(NamedTuple):
+    federation: str
+    permissions: Permissions
+    owner: Holding[Source]
+    catalog: Catalog
+
+
+async def list_datasets(request: Request) -> None:
+    federation, permissions = await request.enter(request.path_values["federation"])
+    if request.query.get("filter"):
+        raise InvalidRequest("metafed cannot filter datasets by label")
+    owners = {
+        holding.name: holding.source
+        for sighting in await federation.sightings(asker_of(request))
+        for holding in sighting.holdings  # a case-sensitive owner may have several spellings
+        if holding.source is sighting.holdings[0].source and permissions.sees(holding.name)
+    }
+    names, more = page_of(owners, request.query)
+    datasets = []
+    for name in names:
+        linked = linked_by(owners[name].config)
+        datasets.append(dataset_resource(federation.name, name, as_federated(linked.database, None) if linked else {}))
+    await request.respond_json({"kind": "bigquery#datasetList", "datasets": datasets, **more})
+
+
+async def get_dataset(request: Request) -> None:
+    federation, _, owner, catalog = await _dataset_of(request)
+    if isinstance(catalog, BigQueryDescriber):
+        described = await catalog.dataset_resource(owner.local_name)
+    else:
+        database = await catalog.get_database(owner.local_name)
+        created = str(database.created_at * 1000) if database.created_at else None
+        described = {"description": database.description, "creationTime": created}
+    if linked := linked_by(owner.source.config):
+        described |= as_federated(linked.database, await connection_of(request.runtime, federation, linked))
+    await request.respond_json(dataset_resource(federation, owner.name, described))
+
+
+async def list_tables(request: Request) -> None:
+    federation, permissions, owner, catalog = await _dataset_of(request)
+    if isinstance(catalog, BigQueryDescriber):
+        summaries = await catalog.table_summaries(owner.local_name)
+    else:
+        summaries = {name: {"type": "EXTERNAL"} for name in await catalog.list_tables(owner.local_name)}
+    readable = [name for name in summaries if permissions.allows(Access.READ, owner.name, name)]
+    names, more = page_of(readable, request.query)
+    tables = [table_resource(federation, owner.name, name, summaries[name]) for name in names]
+    await request.respond_json({"kind": "bigquery#tableList", "tables": tables, "totalItems": len(readable), **more})
+
+
+async def get_table(request: Request) -> None:
+    federation, _, owner, catalog = await _dataset_of(request)
+    name = request.path_values["table"]
+    if isinstance(catalog, BigQueryDescriber):
+        described = await catalog.table_resource(owner.local_name, name)
+    else:
+        table = await catalog.get_table(owner.local_name, name)
+        name, described = table.name, await _definition(catalog, table)
+    if linked := linked_by(owner.source.config):
+        described["location"] = linked.database.location
+    await request.respond_json(table_resource(federation, owner.name, name, described))
+
+
+async def _dataset_of(request: Request) -> _Dataset:
+    federation, permissions = await request.enter(request.path_values["federation"])
+    request.database = name = request.path_values["dataset"]
+    request.table = request.path_values.get("table")
+    if request.table is None:
+        permissions.require_sight_of(name)
+    else:
+        permissions.require(Access.READ, name, request.table)
+    owner = await federation.owner(name)
+    request.source = owner.source.name
+    return _Dataset(federation.name, permissions, owner, owner.source.catalog(asker_of(request)))
+
+
+async def _definition(catalog: Catalog, table: Table) -> Json:
+    if not needs_partitions(table):
+        return definition_of(table)
+    if not isinstance(catalog, PartitionedCatalog):
+        raise Unsupported(
+            f"Table '{table.name}' is partitioned, and source '{catalog.source_name}' lists no partitions"
+        )
+    partitions = [partition async for page in catalog.partitions(table, EVERYTHING) for partition in page]
+    return await asyncio.to_thread(definition_of, table, partitions)

@@ -1,0 +1,1 @@
+"""BigQuery's forms of tables and of federated datasets."""

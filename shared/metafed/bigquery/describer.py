@@ -1,0 +1,19 @@
+"""What a catalog offers if it holds BigQuery's own resources, which then need no translation."""
+
+from abc import ABC, abstractmethod
+
+from metafed.bigquery.formats import Json
+
+
+class BigQueryDescriber(ABC):
+    """Names are the source's own, and are matched exactly."""
+
+    @abstractmethod
+    async def dataset_resource(self, dataset: str) -> Json: ...
+
+    @abstractmethod
+    async def table_summaries(self, dataset: str) -> dict[str, Json]:
+        """The items of `tables.list`, by name."""
+
+    @abstractmethod
+    async def table_resource(self, dataset: str, table: str) -> Json: ...

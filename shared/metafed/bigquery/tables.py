@@ -1,0 +1,98 @@
+"""A table of any source as BigQuery defines it, by Google's rules for Glue's federated datasets. Pure."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import orjson
+
+from metafed.bigquery.formats import Format, Json, file_format_of, format_of, options_of
+from metafed.bigquery.locations import is_found_by_partitions, locations_of
+from metafed.bigquery.problems import Unmappable
+from metafed.bigquery.schemas import every_field, fields_of
+from metafed.model.entities import Partition, Table, TableKind
+
+
+def needs_partitions(table: Table) -> bool:
+    """Whether `definition_of` has a use for them."""
+    try:
+        return is_found_by_partitions(table, _readable_format(table))
+    except Unmappable:
+        return False
+
+
+def definition_of(table: Table, partitions: Sequence[Partition] = (), *, standalone: bool = False) -> Json:
+    """A table resource without its reference. Raises `Unmappable`, whose `reason` stands by itself.
+
+    A `standalone` definition is one to create in BigQuery, where no catalog supplies the partitions' values.
+    """
+    try:
+        found = _readable_format(table)
+        keys = table.partition_keys
+        if found in (Format.ICEBERG, Format.DELTA):  # their keys may be listed among the columns as well
+            keys = tuple(key for key in keys if key not in table.layout.columns)
+        fields = fields_of((*table.layout.columns, *keys), found) if table.layout.columns else []
+        if not fields and found in (Format.CSV, Format.JSON):
+            raise Unmappable("it has no columns")
+        options = options_of(table, found)
+        if is_found_by_partitions(table, found):
+            _require_one_format(table, found, partitions)
+        external = {"sourceFormat": found.value, **locations_of(table, found, partitions, standalone), **options}
+    except Unmappable as problem:
+        raise Unmappable(problem.reason, table.name) from None
+    if any(field["type"] == "BIGNUMERIC" for field in every_field(fields)):
+        external["decimalTargetTypes"] = ["NUMERIC", "BIGNUMERIC"]
+    definition = {
+        "type": "EXTERNAL",
+        "description": table.parameters.get("comment"),
+        "creationTime": table.created_at and str(table.created_at * 1000),
+        "schema": fields and {"fields": fields},
+        "externalDataConfiguration": external,
+    }
+    return {key: value for key, value in definition.items() if value}
+
+
+def _readable_format(table: Table) -> Format:
+    if table.kind in (TableKind.VIEW, TableKind.MATERIALIZED_VIEW):
+        raise Unmappable("it is a view, and a federated dataset has none")
+    if table.parameters.get("transactional", "").lower() == "true":
+        raise Unmappable("it is transactional, so its files are not its rows")
+    found = format_of(table)
+    if found is Format.AVRO:
+        for place in (table.parameters, table.layout.serde_parameters):
+            if _has_union(place.get("avro.schema.literal")):
+                raise Unmappable("its Avro schema has a UNION, which BigQuery does not support in Avro tables")
+    return found
+
+
+def _has_union(avro_schema: str | None) -> bool:
+    """A choice between null and one type is only a nullable column."""
+    try:
+        pending = [orjson.loads(avro_schema or "null")]
+    except orjson.JSONDecodeError:
+        raise Unmappable("its avro.schema.literal is not JSON") from None
+    while pending:
+        match pending.pop():
+            case list(options):
+                if sum(option not in ("null", {"type": "null"}) for option in options) > 1:
+                    return True
+                pending += options
+            case {"fields": list(fields)}:
+                pending += fields
+            case dict(node):
+                pending += [node.get(key) for key in ("type", "items", "values")]
+    return False
+
+
+def _require_one_format(table: Table, found: Format, partitions: Sequence[Partition]) -> None:
+    def separators(of: Table) -> list[str | None]:
+        return [options_of(of, found).get("csvOptions", {}).get(key) for key in ("fieldDelimiter", "quote")]
+
+    wanted = separators(table)
+    for partition in {id(each.layout): each for each in partitions}.values():
+        if not partition.layout.serde:  # Glue may leave it to the table
+            continue
+        if (
+            file_format_of(partition.layout) is not found
+            or separators(replace(table, layout=partition.layout)) != wanted
+        ):
+            raise Unmappable(f"its partition {list(partition.values)} has another format than the table")

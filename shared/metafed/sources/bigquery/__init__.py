@@ -1,0 +1,1 @@
+"""A BigQuery project as a source."""

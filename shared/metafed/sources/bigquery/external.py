@@ -1,0 +1,121 @@
+"""An external table of BigQuery as the files that it is. Pure."""
+
+import re
+from dataclasses import replace
+
+from metafed.bigquery.formats import (
+    CLASSES,
+    ENCODING,
+    HEADER_LINES,
+    LAZY_SIMPLE,
+    OPEN_CSV,
+    SPARK_PROVIDER,
+    Format,
+    Json,
+)
+from metafed.iceberg.entries import new_entry
+from metafed.model.entities import METADATA_LOCATION, Table
+from metafed.sources.bigquery.columns import columns_from
+
+_DECLARED_KEY = re.compile(r"/\{([^:{}]+):(\w+)\}")
+_HADOOP_WILDCARDS = re.compile(r"[?\[\]{}\\]")
+
+
+class Misread(Exception):
+    """Says why engines would not get BigQuery's rows from these files."""
+
+
+def as_files(table: Table, external: Json) -> Table:
+    given, uris = external.get("sourceFormat") or "OBJECT_TABLE", external.get("sourceUris") or []
+    if given not in set(Format):
+        raise Misread(f"its format is {given}")
+    if external.get("fileSetSpecType", "").endswith("MANIFEST"):
+        raise Misread("its files are named in a manifest")
+    if len(set(uris)) != 1:
+        raise Misread(f"it has {len(uris)} source URIs, and a Hive table has one location")
+    found, uri = Format(given), uris[0]
+    if found is Format.ICEBERG:
+        return _iceberg(table, uri)
+    if found is Format.DELTA:
+        return _delta(table, uri.rstrip("/"))
+
+    input_format, output_format, serde = (names[0] for names in CLASSES[found])
+    layout = replace(table.layout, input_format=input_format, output_format=output_format, serde=serde)
+    table = replace(table, layout=replace(layout, compressed=external.get("compression") == "GZIP"))
+    if found is Format.CSV:
+        table = _csv(table, external.get("csvOptions") or {})
+    if found is Format.JSON and ((external.get("jsonOptions") or {}).get("encoding") or "UTF-8").upper() != "UTF-8":
+        raise Misread("it is JSON in another encoding than UTF-8")
+    if partitioning := external.get("hivePartitioningOptions"):
+        return _partitioned(table, uri, partitioning)
+    if _HADOOP_WILDCARDS.search(uri):
+        raise Misread(f"engines would take a part of '{uri}' for a wildcard")
+    return replace(table, location=uri.removesuffix("/*"))
+
+
+def _iceberg(table: Table, uri: str) -> Table:
+    if not uri.endswith((".metadata.json", ".metadata.json.gz")):
+        raise Misread(f"'{uri}' is not an Iceberg metadata file")
+    entry = new_entry(table.database, table.name, None)
+    return replace(
+        table,
+        layout=replace(entry.layout, columns=table.layout.columns),
+        location=uri.rpartition("/")[0].removesuffix("/metadata"),
+        parameters={**table.parameters, **entry.parameters, METADATA_LOCATION: uri},
+    )
+
+
+def _delta(table: Table, folder: str) -> Table:
+    """As Spark registers one. These formats make an engine that knows no Delta fail, where Parquet's would mislead."""
+    layout = replace(
+        table.layout,
+        input_format="org.apache.hadoop.mapred.SequenceFileInputFormat",
+        output_format="org.apache.hadoop.hive.ql.io.HiveSequenceFileOutputFormat",
+        serde=LAZY_SIMPLE,
+        serde_parameters={"path": folder},
+    )
+    parameters = {**table.parameters, "table_type": "DELTA", SPARK_PROVIDER: "delta"}
+    return replace(table, layout=layout, location=folder, parameters=parameters)
+
+
+def _csv(table: Table, options: Json) -> Table:
+    delimiter = options.get("fieldDelimiter") or ","
+    delimiter = "\t" if delimiter in ("\\t", "tab") else delimiter
+    quote, null = options.get("quote", '"'), options.get("nullMarker") or ""
+    encoding = (options.get("encoding") or "UTF-8").upper()
+    problems = {
+        "its delimiter is not one ASCII character": len(delimiter) != 1 or not delimiter.isascii(),
+        "its values may hold line breaks": quote and options.get("allowQuotedNewlines"),
+        "no SerDe reads its quotes and null markers together": (quote and null) or options.get("nullMarkers"),
+        "its columns are matched by name": options.get("sourceColumnMatch") == "NAME",
+        f"Hadoop cannot split lines of {encoding}": encoding not in ("UTF-8", "ISO-8859-1"),
+    }
+    for problem, applies in problems.items():
+        if applies:
+            raise Misread(problem)
+    if quote:
+        serde, settings = OPEN_CSV, {"separatorChar": delimiter, "quoteChar": quote}
+    else:
+        as_hive_reads_it = str(ord(delimiter)) if delimiter.isdigit() else delimiter
+        serde, settings = LAZY_SIMPLE, {"field.delim": as_hive_reads_it, "serialization.null.format": null}
+    layout = replace(table.layout, serde=serde, serde_parameters=settings | {ENCODING: encoding})
+    header = {HEADER_LINES: str(lines)} if (lines := int(options.get("skipLeadingRows") or 0)) else {}
+    return replace(table, layout=layout, parameters={**table.parameters, **header})
+
+
+def _partitioned(table: Table, uri: str, options: Json) -> Table:
+    prefix = options.get("sourceUriPrefix") or ""
+    declared = dict(_DECLARED_KEY.findall(prefix))
+    root = _DECLARED_KEY.sub("", prefix).rstrip("/")
+    if uri != f"{root}/*":
+        raise Misread(f"'{uri}' picks only some of the files in its partitions")
+    names = options.get("fields") or list(declared)
+    if not names:
+        raise Misread("BigQuery does not say which keys it is partitioned by")
+    columns = {column.name.lower(): column for column in table.layout.columns}
+    keys = tuple(
+        columns.pop(name.lower(), None) or columns_from([{"name": name, "type": declared.get(name, "STRING")}])[0]
+        for name in names
+    )
+    layout = replace(table.layout, columns=tuple(columns.values()))
+    return replace(table, layout=layout, location=root, partition_keys=keys)

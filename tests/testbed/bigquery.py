@@ -1,0 +1,76 @@
+"""local-bigquery, an emulator that keeps and pages BigQuery's metadata, and the official client for any endpoint."""
+
+import fcntl
+import sys
+from pathlib import Path
+
+from google.auth.credentials import AnonymousCredentials
+from google.cloud import bigquery
+from google.oauth2.credentials import Credentials
+
+from tests.testbed import conda
+from tests.testbed.process import LOOPBACK, Child, Service, free_port
+
+VERSION = "0.3.2"
+PYTHON_VERSION = "3.13"
+DUCKDB_VERSION = "1.5.5"
+EXTENSIONS = ("spatial", "ducklake", "icu")
+
+
+def installed() -> Path:
+    """The Python that has it."""
+    prefix = conda.install("python", PYTHON_VERSION)
+    python, done = prefix / "bin" / "python", prefix / f"local-bigquery-{VERSION}"
+    with (prefix / "pip.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not done.exists():
+            duckdb = [f"duckdb{part}=={DUCKDB_VERSION}" for part in ("", *(f"-extension-{e}" for e in EXTENSIONS))]
+            install = [sys.executable, "-m", "uv", "pip", "install", "--compile-bytecode", "--python", python]
+            Child([*install, f"local-bigquery=={VERSION}", *duckdb], prefix / "pip.log").wait_for_success(900)
+            _home_of(python).mkdir(exist_ok=True)
+            files = prefix.glob(f"lib/python{PYTHON_VERSION}/site-packages/duckdb_extension_*/**/*.duckdb_extension")
+            script = "import duckdb, sys; [duckdb.install_extension(file) for file in sys.argv[1:]]"
+            home = {"HOME": str(_home_of(python))}
+            Child([python, "-c", script, *files], prefix / "pip.log", env=home).wait_for_success()
+            done.touch()
+    return python
+
+
+def bigquery_client(endpoint: str, project: str, token: str | None = None) -> bigquery.Client:
+    credentials = Credentials(token) if token else AnonymousCredentials()
+    return bigquery.Client(project, credentials, client_options={"api_endpoint": endpoint})
+
+
+class LocalBigQuery(Service):
+    """It reports an external table as `TABLE`, and ignores the case of names where BigQuery does not."""
+
+    project = "acme"
+
+    def __init__(self, directory: Path) -> None:
+        self._python = installed()
+        self.directory = Path(directory).resolve()
+        self.port = free_port()
+        self.endpoint = f"http://{LOOPBACK}:{self.port}"
+
+    def client(self) -> bigquery.Client:
+        return bigquery_client(self.endpoint, self.project)
+
+    def source(self, name: str = "analytics", rank: int = 1, **settings: object) -> dict[str, object]:
+        located = {"kind": "bigquery", "project": self.project, "endpoint": self.endpoint}
+        return {"name": name, "rank": rank, **located, **settings}
+
+    def _launch(self) -> Child:
+        command = [
+            *(self._python, "-c", "from local_bigquery.cli import main; main()", "--host", LOOPBACK),
+            *("--port", self.port, "--grpc-port", free_port(), "--project", self.project),
+            *("--data-dir", self.directory / "data"),
+        ]
+        return Child(command, self.directory / "bigquery.log", env={"HOME": str(_home_of(self._python))})
+
+    def _wait_until_ready(self, child: Child) -> None:
+        child.wait_for_port(self.port)
+
+
+def _home_of(python: Path) -> Path:
+    """DuckDB finds its extensions under the home folder, and would otherwise download them."""
+    return python.parents[1] / "home"
