@@ -4,6 +4,7 @@ from metafed.errors import MetafedError
 from metafed.web.app import ANY_METHOD, Route
 from metafed.web.request import Request
 from metafed_router import lookups
+from metafed_router.bigquery.routes import ROUTES as BIGQUERY_ROUTES
 
 
 async def _thrift_over_http(request: Request) -> None:
@@ -25,6 +26,7 @@ async def _iceberg_error(request: Request, error: MetafedError) -> None:
 
 
 ROUTES = [
+    *BIGQUERY_ROUTES,
     Route("iceberg", ANY_METHOD, "/iceberg/v1/{rest*}", _iceberg_rest, _iceberg_error),
     Route("route", "GET", "/v1/route/{federation}", lookups.route),
     Route("route", "GET", "/v1/tables/{federation}", lookups.tables),
