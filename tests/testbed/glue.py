@@ -77,7 +77,11 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def _serve(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if self.headers["Transfer-Encoding"] == "chunked":
+            body = b"".join(self._chunks())
+            del self.headers["Transfer-Encoding"]
+        else:
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         try:
             status, headers, reply = self.server.layer.serve(self.command, self.path, dict(self.headers), body)
         except (HangUp, http.client.HTTPException):
@@ -92,6 +96,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(reply)
 
     do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = _serve
+
+    def _chunks(self):
+        while size := int(self.rfile.readline(), 16):
+            yield self.rfile.read(size)
+            self.rfile.readline()
+        self.rfile.readline()
 
     def log_message(self, *_):
         pass

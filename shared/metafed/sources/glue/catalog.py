@@ -36,10 +36,14 @@ class GlueCatalog(GlueReads):
             await self._write("UpdateDatabase", Name=database.name, DatabaseInput=database_input(database, current))
 
     async def drop_database(self, name: str) -> None:
-        if await self.list_tables(name):  # Glue would drop them with it
+        if await self.list_tables(name) and not await self._is_link(name):  # Glue would drop them with it
             raise Conflict(f"Database '{name}' is not empty")
         with if_missing(NoSuchDatabase(name)):
             await self._write("DeleteDatabase", Name=name)
+
+    async def _is_link(self, database: str) -> bool:
+        with if_missing(NoSuchDatabase(database), database):
+            return bool((await self._glue.read("GetDatabase", Name=database))["Database"].get("TargetDatabase"))
 
     async def create_table(self, table: Table) -> None:
         await self._create(table, {})

@@ -44,11 +44,8 @@ class PageDecoder:
 
     def _partitions(self, entries: Any) -> list[Partition]:
         partitions = []
-        key_count = len(self._table.partition_keys)
         for entry in entries:
             values = entry.get("Values") or ()
-            if len(values) != key_count:  # left from before the table's keys were changed; it has no name
-                continue
             descriptor = entry.get("StorageDescriptor") or {}
             location = descriptor.pop("Location", None) or None
             if descriptor != self._last[0]:

@@ -20,7 +20,7 @@ LOOKUP_SECONDS = 10
 class GlueSource(Source):
     advice = (
         "Check `region` and `endpoint`, that metafed has AWS credentials or may assume `role`, and that the policy "
-        "allows glue:GetDatabase, GetTable, GetTables and GetPartitions (and GetDatabases, unless `databases` has names)"
+        "allows glue:GetDatabase, GetTable, GetTables and GetPartitions (and GetDatabases, or else set `databases`)"
     )
 
     def __init__(self, config: GlueConfig) -> None:

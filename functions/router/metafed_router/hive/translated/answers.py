@@ -14,7 +14,7 @@ from metafed_router.hive.exchange import Exchange
 from metafed_router.hive.translated import changes, partitions, statistics, tables  # noqa: F401  they fill HANDLERS
 from metafed_router.hive.translated.translation import HANDLERS, Translation
 
-PIECE_BYTES = 2**18
+PIECE_BYTES = 2**16
 PARALLEL_DATABASES = 8
 SLOW_READER_SECONDS = 300
 

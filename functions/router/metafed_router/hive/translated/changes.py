@@ -1,5 +1,6 @@
-"""Writes. They change metadata only: metafed never creates, moves or deletes a table's files."""
+"""Writes. They change metadata only: metafed never moves or deletes a table's files."""
 
+import contextlib
 import dataclasses
 from typing import Any
 
@@ -7,6 +8,8 @@ from metafed.errors import AlreadyExists, Conflict, InvalidRequest, NotFound, Un
 from metafed.model.entities import Partition, Table, TableKind
 from metafed.partitions.names import partition_name
 from metafed.sources.partitioned_catalog import Values
+from metafed.storage.files import Files, OutsideRoots
+from metafed.storage.locations import BadLocation
 from metafed.wire.hive_api import hive_struct
 from metafed.wire.hive_messages import HiveFailure
 from metafed.wire.hive_model import database_from_hive, table_from_hive
@@ -14,6 +17,9 @@ from metafed.wire.hive_partitions import partition_from_hive, partition_to_hive
 from metafed_router.hive.default_database import NO_LOCATION
 from metafed_router.hive.table_guards import require_based_on
 from metafed_router.hive.translated.translation import Translation, handles
+
+ALTER_ATTEMPTS = 3
+FOLDER_MARKER = "_metafed"  # engines pass over names that start with an underscore
 
 _CONSTRAINTS = (
     "primaryKeys",
@@ -68,8 +74,19 @@ async def create_table(call: Translation) -> bytes:
                 f"Table '{table.name}' needs a location, because database '{call.owner.name}' has none"
             )
         table = dataclasses.replace(table, location=f"{folder.rstrip('/')}/{table.name.lower()}")
+    if table.location and table.kind is TableKind.MANAGED:
+        await _make_folder(Files(call.owner.source.config), table.location)
     await call.catalog.create_table(table)
     return call.reply()
+
+
+async def _make_folder(files: Files, location: str) -> None:
+    """A metastore makes a managed table's folder, and Spark counts on that. In a bucket only a file can make one."""
+    with contextlib.suppress(OutsideRoots, BadLocation):
+        files.require_in_roots(location)
+        async with contextlib.aclosing(files.names_under(location)) as names:
+            if await anext(names, None) is None:
+                await files.write(f"{location.rstrip('/')}/{FOLDER_MARKER}", b"")
 
 
 @handles("alter_table alter_table_with_environment_context alter_table_with_cascade alter_table_req")
@@ -82,6 +99,20 @@ async def alter_table(call: Translation) -> bytes:
     context = getattr(call.get("environment_context") or call.get("environmentContext"), "properties", None) or {}
     if current.partition_keys and (call.get("cascade") or context.get("CASCADE") == "true"):
         raise Unsupported(f"Source '{call.owner.source.name}' cannot cascade a change to a table's partitions")
+    for attempts_left in reversed(range(ALTER_ATTEMPTS)):
+        _require_expected(call, current, given, context)
+        changed = dataclasses.replace(table_from_hive(given), database=current.database, name=current.name)
+        try:
+            await call.catalog.replace_table(current, dataclasses.replace(changed, original=current.original))
+            break
+        except Conflict:  # nothing was written, so the change is judged again, against what the other writer left
+            if not attempts_left:
+                raise
+            current = await call.table()
+    return call.reply()
+
+
+def _require_expected(call: Translation, current: Table, given: Any, context: dict[str, str]) -> None:
     require_based_on(current.parameters, given, call.owner.source)
     key = call.get("expectedParameterKey") or context.get("expected_parameter_key")
     expected = call.get("expectedParameterValue") or context.get("expected_parameter_value")
@@ -89,9 +120,6 @@ async def alter_table(call: Translation) -> bytes:
         raise Conflict(
             f"The table has been modified. The parameter value for key '{key}' is '{current.parameters.get(key)}'"
         )
-    changed = dataclasses.replace(table_from_hive(given), database=current.database, name=current.name)
-    await call.catalog.replace_table(current, dataclasses.replace(changed, original=current.original))
-    return call.reply()
 
 
 @handles("drop_table drop_table_with_environment_context drop_table_req")

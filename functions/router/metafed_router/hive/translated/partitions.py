@@ -1,7 +1,8 @@
 """Reads of partitions."""
 
 import asyncio
-import operator
+import heapq
+import itertools
 from collections.abc import AsyncIterator, Iterable, Iterator
 
 from metafed.errors import InvalidRequest, NotFound
@@ -16,7 +17,8 @@ from metafed.wire.hive_partitions import PartitionEncoder, partition_to_hive
 from metafed.wire.thrift import INT32, ApplicationError
 from metafed_router.hive.translated.translation import Translation, handles
 
-BATCH = 250  # partitions handled before other clients get a turn
+BATCH = 16  # partitions handled before other clients get a turn
+RUN = 250  # sorted at once. Runs are merged as the reply goes out, since one sort of all would hold everyone up.
 
 
 @handles("get_partition get_partition_with_auth get_partition_by_name get_partition_req")
@@ -36,11 +38,14 @@ async def get_partition(call: Translation) -> bytes:
 async def get_partitions(call: Translation) -> Iterable[bytes]:
     table = await call.table()
     encoder = PartitionEncoder(call.owner.name, table.name)
-    encoded: list[tuple[str, bytes, bytes]] = []
+    runs: list[list[tuple[str, bytes, bytes]]] = [[]]
     async for batch in selected(call, table):
-        encoded += [(partition_name(table.partition_keys, p.values), *encoder.encode(p)) for p in batch]
-    encoded.sort(key=operator.itemgetter(0))
-    return _list_reply(call, call.limited(encoded))
+        runs[-1] += [(partition_name(table.partition_keys, p.values), *encoder.encode(p)) for p in batch]
+        runs[-1].sort()
+        if len(runs[-1]) >= RUN:
+            runs.append([])
+    count = len(call.limited(range(sum(map(len, runs)))))
+    return _list_reply(call, count, itertools.islice(heapq.merge(*runs), count))
 
 
 @handles("get_partition_names get_partition_names_ps get_partition_names_ps_req fetch_partition_names_req")
@@ -111,9 +116,9 @@ async def _one_page(page: list[Partition]) -> AsyncIterator[list[Partition]]:
     yield page
 
 
-def _list_reply(call: Translation, encoded: list[tuple[str, bytes, bytes]]) -> Iterator[bytes]:
+def _list_reply(call: Translation, count: int, encoded: Iterable[tuple[str, bytes, bytes]]) -> Iterator[bytes]:
     wrapped = call.wrapper is not None
-    yield call.exchange.success()[:-1] + thrift.struct_list_opening(wrapped) + INT32.pack(len(encoded))
+    yield call.exchange.success()[:-1] + thrift.struct_list_opening(wrapped) + INT32.pack(count)
     for _, own, shared in encoded:
         yield own
         yield shared

@@ -1,7 +1,7 @@
 """One call to be answered from a neutral catalog. Hive's many spellings of each parameter end here."""
 
 import dataclasses
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any
 
 from metafed.errors import InvalidRequest, NotFound, Unsupported
@@ -49,7 +49,7 @@ class Translation:
         value = self.get(parameter)
         return value if isinstance(value, list) else [] if value is None else [value]
 
-    def limited(self, items: list[Any]) -> list[Any]:
+    def limited(self, items: Sequence[Any]) -> Sequence[Any]:
         limit = self.get("limit")
         return items if limit is None or limit < 0 else items[:limit]
 
