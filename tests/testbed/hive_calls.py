@@ -7,6 +7,7 @@ from metafed.wire import thrift
 from metafed.wire.hive_api import method_names
 from metafed.wire.hive_messages import HiveFailure, decode_reply
 from metafed_router.hive.methods import method_named
+from metafed_router.hive.name_fields import shape_of
 from tests.testbed.process import LOOPBACK
 from tests.testbed.thrift_messages import read_message
 
@@ -16,8 +17,12 @@ _SCALARS = {thrift.BOOL: False, thrift.DOUBLE: 1.0}
 
 def filled_call(method, database, table="t"):
     """Every field is set. Those that the routing table takes for names get `database` and `table`."""
-    arguments = _filled(method.arguments, method.shape, database, table, ())
+    arguments = filled(method.arguments, database, table)
     return thrift.encode_message(thrift.CALL, method.name.encode(), 7, thrift.encode_struct(arguments))
+
+
+def filled(record, database, table="t"):
+    return _filled(record, shape_of(record), database, table, ())
 
 
 def _filled(record, shape, database, table, ancestors):

@@ -9,9 +9,10 @@ from metafed.wire import thrift
 from metafed.wire.hive_api import hive_struct
 from metafed.wire.hive_messages import encode_call
 from metafed.wire.thrift import INT32
-from metafed.wire.thrift_scanner import MessageScanner
+from metafed.wire.thrift_scanner import MessageScanner, edit_message
 from metafed_router.hive.call import Call
 from metafed_router.hive.framing import MessageSplitter
+from tests.testbed.hive_calls import METHODS, filled
 
 # A value is its wire type and its content, so that the expected bytes come from an encoder of the test's own.
 scalars = st.one_of(
@@ -117,3 +118,10 @@ def test_a_decode_that_swells_is_stopped(monkeypatch):
     empty_partitions = b"\x0f\0\x01\x0c" + INT32.pack(2**20) + bytes(2**20 + 1)
     with pytest.raises(TooLarge, match="at most 100000 values"):
         Call(thrift.encode_message(thrift.CALL, b"add_partitions", 1, empty_partitions))
+
+
+@pytest.mark.parametrize("method", [m for m in METHODS if m.reply_plan], ids=lambda method: method.name)
+def test_the_short_cut_for_a_metastores_replies_misses_nothing(method):
+    reply = thrift.encode_message(thrift.REPLY, b"m", 1, thrift.encode_struct(filled(method.result, "db")))
+    edited = edit_message(reply, method.reply_plan, edit, in_order=True)
+    assert edited == edit_message(reply, method.reply_plan, edit) != reply

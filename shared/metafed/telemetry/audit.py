@@ -1,7 +1,6 @@
 """One JSON line per request on standard output, in the shape that Cloud Logging parses."""
 
 import atexit
-import collections
 import contextlib
 import datetime
 import sys
@@ -14,10 +13,12 @@ from metafed.telemetry import metrics
 
 OK = "ok"
 BATCH_SECONDS = 0.05
+BATCH_LINES = 200
+_ORDINARY = frozenset({OK, "not_found"})
 MAX_BACKLOG = 200_000  # lines; past this a blocked output costs lines, which are counted, and never requests
 
 _Entry = tuple[float, str, str, str, str | None, str | None, str | None, str | None, str, float]
-_backlog: collections.deque[_Entry] = collections.deque()
+_backlog: list[_Entry] = []
 _pending = threading.Event()
 _writing = threading.Lock()
 _writer: threading.Thread | None = None
@@ -40,7 +41,7 @@ def record(
         metrics.count_dropped_audit_line()
         return
     _backlog.append((time.time(), caller, endpoint, action, federation, database, table, source, outcome, seconds))
-    if not _pending.is_set():
+    if len(_backlog) == 1:
         _wake_writer()
 
 
@@ -48,9 +49,12 @@ def flush() -> None:
     if not _writing.acquire(timeout=2):  # at exit, the writer may be stuck on an output that nobody reads
         return
     try:
-        lines = [_line(*_backlog.popleft()) for _ in range(len(_backlog))]
-        with contextlib.suppress(OSError, ValueError), open(sys.stdout.fileno(), "wb", closefd=False) as output:
-            output.write(b"".join(lines))
+        while entries := _backlog[:BATCH_LINES]:
+            del _backlog[: len(entries)]
+            with contextlib.suppress(OSError, ValueError), open(sys.stdout.fileno(), "wb", closefd=False) as output:
+                output.write(_lines(entries))
+            if len(entries) < BATCH_LINES:
+                break
     finally:
         _writing.release()
 
@@ -67,34 +71,30 @@ def _wake_writer() -> None:
 def _write_forever() -> None:
     while _pending.wait():
         time.sleep(BATCH_SECONDS)
-        _pending.clear()
         flush()
+        _pending.clear()
+        if _backlog:
+            _pending.set()
 
 
-def _line(
-    at: float,
-    caller: str,
-    endpoint: str,
-    action: str,
-    federation: str | None,
-    database: str | None,
-    table: str | None,
-    source: str | None,
-    outcome: str,
-    seconds: float,
-) -> bytes:
-    entry = {
-        "severity": "INFO" if outcome in (OK, "not_found") else "WARNING",
-        "time": datetime.datetime.fromtimestamp(at, datetime.UTC),
-        "message": "audit",
-        "caller": caller,
-        "endpoint": endpoint,
-        "action": action,
-        "federation": federation,
-        "database": database,
-        "table": table,
-        "source": source,
-        "outcome": outcome,
-        "duration_ms": int(seconds * 1e6) / 1000,
-    }
-    return orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z)
+def _lines(entries: list[_Entry]) -> bytes:
+    moment, utc = datetime.datetime.fromtimestamp, datetime.UTC
+    lines = [
+        {
+            "severity": "INFO" if outcome in _ORDINARY else "WARNING",
+            "time": moment(at, utc),
+            "message": "audit",
+            "caller": caller,
+            "endpoint": endpoint,
+            "action": action,
+            "federation": federation,
+            "database": database,
+            "table": table,
+            "source": source,
+            "outcome": outcome,
+            "duration_ms": seconds * 1e6 // 1 / 1000,
+        }
+        for at, caller, endpoint, action, federation, database, table, source, outcome, seconds in entries
+    ]
+    # One call for all of them. The separator cannot occur inside a value, where quotes are escaped.
+    return orjson.dumps(lines, option=orjson.OPT_UTC_Z)[1:-1].replace(b'},{"severity"', b'}\n{"severity"') + b"\n"

@@ -27,9 +27,12 @@ STOP, BOOL, BYTE, DOUBLE, I16, I32, I64, STRING, STRUCT, MAP, SET, LIST, UUID = 
 )
 CALL, REPLY, EXCEPTION, ONEWAY = 1, 2, 3, 4
 VERSION = b"\x80\x01"
-MAX_NAME_BYTES = 256
+MAX_NAME_BYTES = 255
 MAX_DECODED_OBJECTS = 10_000_000
 _SLICE_BYTES = 2**18
+_NO_LIMIT = 2**31 - 1
+_NOTHING = io.BytesIO()
+_decode = fastbinary.decode_binary
 
 INT32 = struct.Struct("!i")
 
@@ -46,6 +49,7 @@ class Record(SimpleNamespace):
     """A decoded struct. A subclass has one attribute per field, holding its default."""
 
     codec: ClassVar[list[Any]]  # the class and its field specs, as the C codec takes them
+    absent: ClassVar[None] = None  # stands for a field that this struct lacks
 
 
 R = TypeVar("R", bound=Record)
@@ -73,8 +77,7 @@ def fields_of(record: type[Record]) -> list[tuple[Any, ...]]:
 ApplicationError = record_type(
     "TApplicationException", [(1, STRING, "message", "UTF8", None), (2, I32, "type", None, 0)]
 )
-_Anything = record_type("Anything", [])
-_DISCARD = _Anything()
+SKIPPED = record_type("Anything", [])()
 
 
 class Header(NamedTuple):
@@ -112,38 +115,46 @@ def struct_list_opening(wrapped: bool) -> bytes:
     return bytes([STRUCT, 0, 0, LIST, 0, 1, STRUCT] if wrapped else [LIST, 0, 0, STRUCT])
 
 
-class Reader(io.BytesIO):
-    """Bytes in the shape that the C codec expects of a protocol and its transport."""
+class _Transport:
+    __slots__ = ("cstringio_buf",)
 
-    string_length_limit = None
-    container_length_limit = None
-
-    @property
-    def trans(self) -> "Reader":
-        return self
-
-    cstringio_buf = trans
+    cstringio_buf: io.BytesIO
 
     def cstringio_refill(self, _partial: bytes, _wanted: int) -> NoReturn:
         raise Truncated("The message ends early")
 
-    def end_of_struct(self, start: int) -> int:
-        """Where the struct at `start` ends, or -1 if it is incomplete or damaged."""
-        self.seek(start)
+
+class Reader:
+    """A protocol and its transport, as far as the C codec uses them. One can be used again and again."""
+
+    __slots__ = ("trans",)
+
+    string_length_limit = container_length_limit = _NO_LIMIT
+
+    def __init__(self) -> None:
+        self.trans = _Transport()
+
+    def read_struct(self, into: Record, data: bytes, start: int) -> int:
+        """Where the struct at `start` ends, or -1 if it is incomplete or damaged. `SKIPPED` takes any struct."""
+        buffer = self.trans.cstringio_buf = io.BytesIO(data)
+        buffer.seek(start)
         try:
-            fastbinary.decode_binary(_DISCARD, self, _Anything.codec)
+            _decode(into, self, into.codec)
         except Exception:
             return -1
-        return self.tell()
+        finally:
+            self.trans.cstringio_buf = _NOTHING
+        return buffer.tell()
 
 
 def decode_struct(record: type[R], data: bytes, start: int = 0) -> tuple[R, int]:
     """The struct at `start`, and where it ends."""
     decoded = record()
-    reader = Reader(data) if len(data) - start <= _SLICE_BYTES else _MeteredReader(data)
-    reader.seek(start)
+    if len(data) - start <= _SLICE_BYTES and (end := Reader().read_struct(decoded, data, start)) >= 0:
+        return decoded, end
+    reader = _MeteredReader(data, start)
     try:
-        fastbinary.decode_binary(decoded, reader, record.codec)
+        _decode(decoded, reader, record.codec)
     except InvalidRequest:
         raise
     except Exception as error:  # the codec reports damage as TypeError, OverflowError and more
@@ -154,13 +165,12 @@ def decode_struct(record: type[R], data: bytes, start: int = 0) -> tuple[R, int]
 class _MeteredReader:
     """Hands the codec a slice at a time. In between, other threads run, and a decode that swells is stopped."""
 
-    string_length_limit = None
-    container_length_limit = None
+    string_length_limit = container_length_limit = _NO_LIMIT
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, start: int) -> None:
         self._data = data
-        self._object_limit = sys.getallocatedblocks() + MAX_DECODED_OBJECTS
-        self.seek(0)
+        self._object_limit = 0
+        self.seek(start)
 
     @property
     def trans(self) -> "_MeteredReader":
@@ -177,7 +187,9 @@ class _MeteredReader:
         position = self.tell() - len(partial)
         if position + wanted > len(self._data):
             raise Truncated("The message ends early")
-        if sys.getallocatedblocks() > self._object_limit:
+        objects = sys.getallocatedblocks()
+        self._object_limit = self._object_limit or objects + MAX_DECODED_OBJECTS
+        if objects > self._object_limit:
             raise TooLarge(f"A message may hold at most {MAX_DECODED_OBJECTS} values")
         self.seek(position, wanted)
         return self.cstringio_buf

@@ -1,5 +1,6 @@
 """Follows a Thrift message as it arrives, to find its end and replace chosen values. The rest stays as it is."""
 
+import functools
 import struct
 from collections.abc import Callable, Generator
 from typing import Any, TypeAlias
@@ -25,13 +26,21 @@ _SIZES = {
     thrift.DOUBLE: 8,
     thrift.UUID: 16,
 }
+_FIELD_START = struct.Struct("!BHi").unpack_from  # type, id, and the length if it is a string
 _INT64 = struct.Struct("!q")
 
 
 class MessageScanner:
     def __init__(
-        self, plan: Plan | None = None, editor: Editor | None = None, max_values: float = float("inf")
+        self,
+        plan: Plan | None = None,
+        editor: Editor | None = None,
+        max_values: float = float("inf"),
+        *,
+        in_order: bool = False,
     ) -> None:
+        """`in_order` promises that fields come once each and by rising id, as a metastore writes them."""
+        self._in_order = in_order
         self.done = False
         self._editor: Editor = editor or (lambda _role, value: value)
         self._max_values = max_values
@@ -51,7 +60,6 @@ class MessageScanner:
     def feed(self, chunk: bytes) -> bytes:
         """Takes the next bytes, and returns as much of the edited message as is settled."""
         buffer = self._buffer = self._buffer + chunk
-        self._reader = Reader(buffer)
         self.done = next(self._walk, True) is True
         settled = min(self._position, len(buffer))
         output = b"".join([*self._output, buffer[self._copied : settled]])
@@ -71,19 +79,46 @@ class MessageScanner:
             yield
 
     def _struct(self, plan: Plan | None, depth: int) -> _Walk:
+        plan = plan or {}
         while True:
-            if self._position + 3 > len(self._buffer):
+            # Plain fields are passed over here, since a generator for each would cost more than all the rest.
+            buffer, position = self._buffer, self._position
+            last_start = len(buffer) - 7
+            while position <= last_start:
+                wire_type, field_id, size = _FIELD_START(buffer, position)
+                if field_id in plan:
+                    break
+                if wire_type == thrift.STRING and size >= 0:
+                    position += 7 + size
+                elif wire_type in _SIZES:
+                    position += 3 + _SIZES[wire_type]
+                else:
+                    break
+            self._position = position
+            if position > last_start:
                 yield from self._need(1)
                 if self._buffer[self._position] != thrift.STOP:
                     yield from self._need(3)
-            buffer, position = self._buffer, self._position
-            wire_type = buffer[position]
-            if wire_type == thrift.STOP:
+                buffer, position = self._buffer, self._position
+            if buffer[position] == thrift.STOP:
                 self._position += 1
                 return
             self._position += 3
-            inner = plan.get(buffer[position + 1] << 8 | buffer[position + 2]) if plan else None
-            yield from self._values_of((wire_type,), 1, inner, depth + 1)
+            inner = plan.get(buffer[position + 1] << 8 | buffer[position + 2])
+            yield from self._values_of((buffer[position],), 1, inner, depth + 1)
+            if self._in_order and type(inner) is str and self._skip_unplanned_rest(plan, buffer[position + 2]):
+                return
+
+    def _skip_unplanned_rest(self, plan: Plan, field_id: int) -> bool:
+        """Skips to the struct's end in C, if the bytes up to there hold nothing like the start of a planned field."""
+        start, buffer = self._position, self._buffer
+        end = self._reader.read_struct(thrift.SKIPPED, buffer, start)
+        for number, inner in plan.items():
+            for header in _headers(number, type(inner) is str) if number > field_id else ():
+                if buffer.find(header, start, end) >= 0:
+                    return False
+        self._position = max(start, end)
+        return end >= 0
 
     def _values_of(self, wire_types: tuple[int, ...], count: int, plan: Plan | str | None, depth: int) -> _Walk:
         """Walks `count` values, or pairs of values for a map."""
@@ -105,7 +140,7 @@ class MessageScanner:
                 elif wire_type == thrift.STRUCT:
                     if isinstance(plan, dict):
                         yield from self._struct(plan, depth)
-                    elif (end := self._reader.end_of_struct(self._position)) >= 0:
+                    elif (end := self._reader.read_struct(thrift.SKIPPED, self._buffer, self._position)) >= 0:
                         self._position = end
                     else:
                         yield from self._struct(None, depth)
@@ -145,5 +180,11 @@ class MessageScanner:
         self._position = self._copied = self._position + size
 
 
-def edit_message(message: bytes, plan: Plan, editor: Editor) -> bytes:
-    return MessageScanner(plan, editor).feed(message) if plan else message
+def edit_message(message: bytes, plan: Plan, editor: Editor, *, in_order: bool = False) -> bytes:
+    return MessageScanner(plan, editor, in_order=in_order).feed(message) if plan else message
+
+
+@functools.cache
+def _headers(field_id: int, has_role: bool) -> list[bytes]:
+    wire_types = (thrift.STRING, thrift.I64, thrift.LIST, thrift.SET) if has_role else (thrift.STRUCT, thrift.LIST)
+    return [struct.pack("!BH", wire_type, field_id) for wire_type in wire_types]

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import cast
 
 from metafed.background import spawn
@@ -24,6 +25,8 @@ class ThriftConnection(asyncio.Protocol, ABC):
     _transport: asyncio.Transport
 
     def __init__(self) -> None:
+        # A short cut, for bytes that may be exactly one call. If it takes them, the reply must come later.
+        self.answer_at_once: Callable[[bytes], bool] = lambda _: False
         self._splitter = MessageSplitter()
         self._peer = ""
         self._busy = False  # answering a call
@@ -48,13 +51,10 @@ class ThriftConnection(asyncio.Protocol, ABC):
     def data_received(self, data: bytes) -> None:
         splitter = self._splitter
         if not (self._busy or self._congested or splitter.holds_bytes) and len(data) <= INLINE_DECODE_BYTES:
-            try:
-                call = splitter.whole_call(data)
-            except InvalidRequest:
-                pass  # a part of a call, several calls or none: the splitter tells which
-            else:
+            in_one_frame = splitter.framed and data.startswith(INT32.pack(len(data) - 4))
+            if (in_one_frame or not splitter.framed) and self.answer_at_once(data[4:] if in_one_frame else data):
+                splitter.framed = in_one_frame or False
                 self._busy = True
-                self.answer(call)
                 return
         splitter.feed(data)
         self._advance()

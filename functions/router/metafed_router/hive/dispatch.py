@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from metafed.background import spawn
 from metafed.directory import Directory
-from metafed.errors import MetafedError, NoSuchDatabase, NotFound, Unsupported
+from metafed.errors import NoSuchDatabase, NotFound, Unsupported
 from metafed.identity.caller import Caller
 from metafed.identity.permissions import Access
 from metafed.telemetry import audit
@@ -38,21 +38,8 @@ class OutOfSight(NoSuchDatabase):
 
 
 def dispatch(directory: Directory, session: Session, call: Call, sink: ReplySink) -> None:
-    """Sees to it that the sink gets a reply. A read whose owner is known is sent at once, without a task."""
-    exchange = Exchange(session, call, sink)
-    method = call.method
-    if method and method.is_plain_read and len(call.targets) == 1 and not session.has_dropped(call.targets[0][0]):
-        federation = directory.warm(session.federation_name, exchange.started)
-        owner = federation and federation.ownership.warm_owner(call.targets[0][0], exchange.started)
-        if federation and owner and owner.source.hive:
-            exchange.federation, exchange.method = federation, method
-            try:
-                _authorize(exchange, Rule.DATABASE)
-                if RelayedRead(exchange).send_now(owner):
-                    return
-            except MetafedError:
-                pass  # it is met again below, where refusals are handled
-    spawn(_handle(directory, exchange))
+    """Sees to it that the sink gets a reply."""
+    spawn(_handle(directory, Exchange(session, call, sink)))
 
 
 async def _handle(directory: Directory, exchange: Exchange) -> None:

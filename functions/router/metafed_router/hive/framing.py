@@ -3,36 +3,24 @@
 from metafed.errors import TooLarge
 from metafed.wire.thrift import INT32, VERSION, Malformed
 from metafed.wire.thrift_scanner import MessageScanner
-from metafed_router.hive.call import MAX_REQUEST_BYTES, MAX_REQUEST_VALUES, Call
+from metafed_router.hive.call import MAX_REQUEST_BYTES, MAX_REQUEST_VALUES
 
 
 class MessageSplitter:
-    __slots__ = ("_frame_size", "_parts", "_scanner", "_size", "_unread", "framed")
+    __slots__ = ("_frame_size", "_parts", "_scanner", "_size", "_unread", "framed", "holds_bytes")
 
     def __init__(self) -> None:
         self.framed: bool | None = None
+        self.holds_bytes = False
         self._unread = b""
         self._parts: list[bytes] = []
         self._size = 0
         self._frame_size = 0
         self._scanner: MessageScanner | None = None
 
-    @property
-    def holds_bytes(self) -> bool:
-        return bool(self._unread or self._scanner or self._frame_size)
-
-    def whole_call(self, data: bytes) -> Call:
-        """The usual case, in one pass: the bytes are exactly one call. Raises `InvalidRequest` otherwise."""
-        if self.framed:
-            if not data.startswith(INT32.pack(len(data) - 4)):
-                raise Malformed("Not one whole frame")
-            return Call(data[4:])
-        call = Call(data)
-        self.framed = False
-        return call
-
     def feed(self, data: bytes) -> None:
         self._unread += data
+        self.holds_bytes = True
 
     def next_message(self) -> bytes | None:
         """None until a whole one is there. Raises `InvalidRequest` as soon as the bytes cannot become one."""
@@ -51,6 +39,7 @@ class MessageSplitter:
             return None
         message = b"".join(self._parts)
         self._parts, self._size, self._frame_size, self._scanner = [], 0, 0, None
+        self.holds_bytes = bool(self._unread)
         return message
 
     def _read_frame(self) -> bool:

@@ -1,13 +1,14 @@
 """The routing table: each Hive method's rule and the access it needs, derived from its spec and these exceptions."""
 
 import functools
+import operator
 from enum import Enum, auto
 
 from metafed.identity.permissions import Access
 from metafed.wire import thrift
 from metafed.wire.hive_api import hive_struct, method_names
 from metafed.wire.thrift import Record, fields_of
-from metafed_router.hive.name_fields import shape_of
+from metafed_router.hive.name_fields import shape_of, simple_paths
 
 
 class Rule(Enum):
@@ -76,6 +77,10 @@ _ONEWAY = _names("shutdown reinitialize")
 _RETURN_LOCK_IDS = _names("lock check_lock show_locks")
 
 
+# Reads that name one database and at most one table, by their first bytes. Each is added when it is first called.
+SIMPLE_READS: dict[bytes, "Method"] = {}
+
+
 class Method:
     def __init__(self, name: str, arguments: type[Record]) -> None:
         self.name = name
@@ -95,7 +100,11 @@ class Method:
         self.access = Access.ADMIN if name in _NEED_ADMIN else Access.WRITE if self.writes else Access.READ
         self.describes_database = name in ("get_database", "get_database_req")
         self.needs_only_sight = name in LIST_TABLES or name in _DESCRIBE_DATABASE
-        self.is_plain_read = self.rule is Rule.DATABASE and not self.writes
+        self.header_size = len(name) + 12
+        paths = simple_paths(arguments, self.shape) if self.rule is Rule.DATABASE and not self.writes else None
+        if paths:
+            self.simple_names = operator.attrgetter(*paths)
+            SIMPLE_READS[thrift.encode_message(thrift.CALL, name.encode(), 0, b"")[:-4]] = self
         self.returns_lock_ids = name in _RETURN_LOCK_IDS
 
 

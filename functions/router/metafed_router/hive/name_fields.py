@@ -83,6 +83,21 @@ def shape_of(record: type[Record], ancestors: tuple[type[Record], ...] = ()) -> 
     return Shape(pairs, qualified, catalogs, tuple(children), plan)
 
 
+def simple_paths(record: type[Record], shape: Shape, prefix: str = "") -> tuple[str, ...] | None:
+    """The dotted paths to the database, the table and the catalog, if a struct can hold only one of each."""
+    specs = {field: (wire_type, arguments) for _, wire_type, field, arguments, _ in fields_of(record)}
+    if shape.qualified or len(shape.pairs) + len(shape.children) != 1 or len(shape.catalogs) > len(shape.pairs):
+        return None
+    if shape.children:
+        [(field, child)] = shape.children
+        wire_type, arguments = specs[field]
+        return simple_paths(arguments[0], child, f"{prefix}{field}.") if wire_type == thrift.STRUCT else None
+    fields = (*shape.pairs[0], next(iter(shape.catalogs), None))
+    if any(field and specs[field][0] != thrift.STRING for field in fields):
+        return None
+    return tuple(prefix + (field or "absent") for field in fields)
+
+
 class Names:
     """The names in one request."""
 

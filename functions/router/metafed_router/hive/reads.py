@@ -26,19 +26,15 @@ class RelayedRead:
 
     _source: Source
 
-    def __init__(self, exchange: Exchange) -> None:
+    def __init__(self, exchange: Exchange, already_sent_to: Source | None = None) -> None:
         self._exchange = exchange
+        if already_sent_to:
+            self._source = already_sent_to
         self._attempts = 0
         self._held: list[bytes] = []
         self._held_bytes = 0
         self._streaming = False
         self._editor: MessageScanner | None = None
-
-    def send_now(self, owner: Holding[Source]) -> bool:
-        exchange = self._exchange
-        self._source = source = owner.source
-        request = request_for(source, exchange.call, exchange.method)
-        return exchange.relay_to(source).send_now(exchange.session.settings, request, self)
 
     async def route_and_send(self) -> None:
         owner = await self._owner(recheck=False)
@@ -87,7 +83,7 @@ class RelayedRead:
                 return
             data, self._held = b"".join(self._held), []
             edits = reply_edits(self._source, exchange.method)
-            self._editor = MessageScanner(*edits) if edits else None
+            self._editor = MessageScanner(*edits, in_order=True) if edits else None
             self._streaming = True
         exchange.sink.send_part(self._editor.feed(data) if self._editor else data, flow)
 

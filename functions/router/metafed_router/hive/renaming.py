@@ -14,8 +14,12 @@ from metafed_router.hive.name_fields import LOCK_ID, QUALIFIED_TABLE, without_ca
 
 def request_for(source: Source, call: Call, method: Method) -> bytes:
     if source.names.renames or call.has_catalog_prefix or method.rule is Rule.LOCK:
-        return edit_message(call.message, method.shape.plan, functools.partial(_inward, source))
+        return edited_request(source, method, call.message)
     return call.message
+
+
+def edited_request(source: Source, method: Method, message: bytes) -> bytes:
+    return edit_message(message, method.shape.plan, functools.partial(_inward, source))
 
 
 def reply_edits(source: Source, method: Method) -> tuple[Plan, Editor] | None:
@@ -27,7 +31,7 @@ def reply_edits(source: Source, method: Method) -> tuple[Plan, Editor] | None:
 
 def reply_from(source: Source, method: Method, reply: bytes) -> bytes:
     edits = reply_edits(source, method)
-    return edit_message(reply, *edits) if edits else reply
+    return edit_message(reply, *edits, in_order=True) if edits else reply
 
 
 def _inward(source: Source, role: str, value: Any) -> Any:

@@ -8,6 +8,7 @@ from metafed_router.hive.call import Call
 from metafed_router.hive.connection import ThriftConnection
 from metafed_router.hive.dispatch import dispatch
 from metafed_router.hive.exchange import Session
+from metafed_router.hive.warm_reads import WarmReads
 
 # The caller at a network address, or None if that address may not connect.
 CallerAt = Callable[[str], Caller | None]
@@ -26,6 +27,7 @@ class ClientConnection(ThriftConnection):
         caller = self._caller_at(host)
         if caller is not None:
             self._session = Session("thrift", self._federation, caller)
+            self.answer_at_once = WarmReads(self._directory, self._session, self).send
         return caller is not None
 
     def answer(self, call: Call) -> None:

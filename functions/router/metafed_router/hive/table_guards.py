@@ -13,6 +13,8 @@ from metafed.sources.hive.tables import fetch_table
 from metafed.sources.hive_relay import HiveRelay, SessionSettings
 from metafed.wire.hive_messages import decode_reply
 
+TRANSACTIONAL = b"transactional"  # a metastore stores the key in this spelling, however it was given
+
 
 def parameter(table: Any, key: str) -> str | None:
     value: str | None = (table.parameters or {}).get(key)
@@ -27,12 +29,8 @@ def refuse_transactional(table: Any, source: Source, federation: Federation) -> 
         rules.require_transaction_source(source, federation.first_hive_source, what)
 
 
-def mentions_transactional(reply: bytes) -> bool:
-    return b"transactional" in reply or b"TRANSACTIONAL" in reply  # Hive accepts these two spellings
-
-
 def refuse_transactional_reply(reply: bytes, source: Source, federation: Federation) -> None:
-    if mentions_transactional(reply):
+    if TRANSACTIONAL in reply:
         result = decode_reply(reply)
         tables = getattr(result, "tables", None) or getattr(result, "table", result)
         for table in tables if isinstance(tables, list) else [tables]:

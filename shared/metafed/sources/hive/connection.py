@@ -6,8 +6,10 @@ from typing import Protocol, cast
 
 from metafed.errors import InvalidRequest
 from metafed.sources.hive_relay import ReplyLost, ReplyReceiver, SessionSettings
-from metafed.wire.thrift import INT32, VERSION, Malformed, Reader
+from metafed.wire.thrift import INT32, REPLY, SKIPPED, VERSION, Malformed, Reader
 from metafed.wire.thrift_scanner import MessageScanner
+
+_REPLY = VERSION + bytes([0, REPLY])
 
 
 class ConnectionOwner(Protocol):
@@ -31,22 +33,22 @@ class Connection(asyncio.Protocol):
         self.paused = False
         self._owner = owner
         self._frame_bytes = 4 if framed else 0
-        self._echo = b""
+        self._reader = Reader()
+        self._reply_header = b""
+        self._expecting_start = False
         self._start = b""
         self._scanner: MessageScanner | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-
-    @property
-    def closing(self) -> bool:
-        return self._transport.is_closing()
+        self.is_closing = transport.is_closing
 
     def send(self, request: bytes, receiver: ReplyReceiver, deadline: float) -> None:
         self.receiver = receiver
         self.deadline = deadline
         self.active_at = time.monotonic()
-        self._echo = request[4 : INT32.unpack_from(request, 4)[0] + 12]  # a reply repeats the name and sequence id
+        self._reply_header = _REPLY + request[4 : request[7] + 12]  # a reply repeats the name and sequence id
+        self._expecting_start = not self._frame_bytes
         self._transport.write(INT32.pack(len(request)) + request if self._frame_bytes else request)
 
     def data_received(self, data: bytes) -> None:
@@ -55,19 +57,26 @@ class Connection(asyncio.Protocol):
         if receiver is None:
             self.abandon("it spoke out of turn")
             return
+        if (
+            self._expecting_start
+            and data.startswith(self._reply_header)
+            and self._reader.read_struct(SKIPPED, data, len(self._reply_header)) == len(data)
+        ):  # the usual case: a whole reply at once
+            self.receiver = None
+            self._owner.on_replied(self)
+            receiver.reply_end(data)
+            return
+        self._expecting_start = False
         try:
             if self._scanner is None:
                 data = self._start + data
-                header_size = 4 + len(self._echo)
+                header_size = len(self._reply_header)
                 if len(data) < self._frame_bytes + header_size:
                     self._start = data
                     return
                 data, self._start = data[self._frame_bytes :], b""
-                if not (data.startswith(VERSION) and data.startswith(self._echo, 4)):
+                if not (data.startswith(VERSION) and data.startswith(self._reply_header[4:], 4)):
                     raise Malformed("it does not match the request")
-                if Reader(data).end_of_struct(header_size) == len(data):
-                    self._finish(receiver, data)
-                    return
                 self._scanner = MessageScanner()
             data = self._scanner.feed(data)
             if self._scanner.done and self._scanner.rest:

@@ -31,16 +31,16 @@ class ThriftPool(HiveRelay):
         self._breaker = breaker
         self._connections: set[Connection] = set()
         self._connecting = 0
-        self._idle: dict[SessionSettings, list[Connection]] = {}
+        self._idle: dict[SessionSettings, list[Connection]] = collections.defaultdict(list)
         self._waiting: collections.deque[asyncio.Future[None]] = collections.deque()
         self._sweep_timer: asyncio.TimerHandle | None = None
         self._closed = False
 
     def send_now(self, settings: SessionSettings, request: bytes, receiver: ReplyReceiver) -> bool:
-        connection = None if self._breaker.open or self._waiting else self._take_idle(settings)
-        if connection:
-            connection.send(request, receiver, self._read_timeout)
-        return connection is not None
+        if self._breaker.open or self._waiting or (connection := self._take_idle(settings)) is None:
+            return False
+        connection.send(request, receiver, self._read_timeout)
+        return True
 
     async def send(
         self, settings: SessionSettings, request: bytes, receiver: ReplyReceiver, deadline: float | None = None
@@ -60,7 +60,7 @@ class ThriftPool(HiveRelay):
         if self._closed and connection.ready:
             connection.abandon("the source was removed")
         elif connection.ready:
-            self._idle.setdefault(connection.settings, []).append(connection)
+            self._idle[connection.settings].append(connection)
             if self._waiting:
                 self._wake_one()
 
@@ -80,7 +80,7 @@ class ThriftPool(HiveRelay):
         while idle:
             connection = idle.pop()
             # The sweep may not have run: a function gets no CPU between requests.
-            if time.monotonic() - connection.active_at < IDLE_SECONDS and not connection.closing:
+            if time.monotonic() - connection.active_at < IDLE_SECONDS and not connection.is_closing():
                 return connection
             connection.abandon("it was idle")
         return None
@@ -152,7 +152,7 @@ class ThriftPool(HiveRelay):
                 whole = WholeReply()
                 connection.send(request, whole, self._read_timeout)
                 await whole.reply  # as Hive's client does, go on if the source refuses a user or a setting
-            if connection.closing:
+            if connection.is_closing():
                 raise ReplyLost(self.source_name, "it closed the connection")
         except BaseException:
             connection.abandon("it could not be set up")
