@@ -1,0 +1,1 @@
+"""Turns the files under one prefix into entities."""

@@ -1,0 +1,1 @@
+"""What each file format says about its own schema."""

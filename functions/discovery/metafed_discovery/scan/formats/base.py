@@ -1,0 +1,49 @@
+"""What the scan needs of a file format."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import BinaryIO, NamedTuple, Protocol
+
+from metafed.errors import InvalidRequest
+from metafed.lakes.entities import CsvOptions, Format, JsonOptions
+from metafed.model.types import Column
+
+# All that one file says about its table. Files with the same schema give equal facts, so few are ever held.
+Facts = Hashable
+
+
+class Unreadable(InvalidRequest):
+    """The file is not what its name says, or is damaged. It becomes an action, and stops nothing else."""
+
+
+class SchemaConflict(InvalidRequest):
+    def __init__(self, message: str, files: Sequence[str]) -> None:
+        super().__init__(message)
+        self.files = files
+
+
+class DataFile(NamedTuple):
+    location: str
+    size: int
+    compression: str | None  # by its name
+    open: Callable[[], BinaryIO]  # its stored bytes, seekable; reading blocks
+
+
+class Options(NamedTuple):
+    csv: CsvOptions = CsvOptions()
+    json: JsonOptions = JsonOptions()
+
+
+class Schema(NamedTuple):
+    columns: tuple[Column, ...]
+    format: Format
+    misreadings: tuple[str, ...] = ()
+
+
+class FileFormat(Protocol):
+    """A module of this package is one."""
+
+    def facts_of(self, file: DataFile, options: Options) -> Facts | None:
+        """None for a file with nothing in it. Runs in a worker thread or process, so facts can be pickled."""
+
+    def schema_of(self, files: Mapping[Facts, str], options: Options) -> Schema:
+        """Merges the facts of one table's files, each given with a file that has them. Raises `SchemaConflict`."""

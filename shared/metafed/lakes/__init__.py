@@ -1,0 +1,1 @@
+"""Lakes: what a scan finds in their assets, and how it is stored and shown."""
