@@ -18,6 +18,8 @@ class BigQueryConfig(SourceConfig):
     project: str = Field(pattern=f"^{PROJECT}$")
     endpoint: str | None = None
     storage: StorageConfig = StorageConfig()
+    # Hive needs it. Spark loads any handler that a table names, so with only its own connector it needs it left out.
+    storage_handler: bool = True
     read_only: bool = True
 
     @field_validator("read_only")

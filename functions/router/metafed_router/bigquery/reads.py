@@ -34,7 +34,7 @@ async def list_datasets(request: Request) -> None:
         raise InvalidRequest("metafed cannot filter datasets by label")
     owners = {
         holding.name: holding.source
-        for sighting in await federation.sightings(asker_of(request))
+        for sighting in await federation.sightings(asker_of(request, permissions))
         for holding in sighting.holdings  # a case-sensitive owner may have several spellings
         if holding.source is sighting.holdings[0].source and permissions.sees(holding.name)
     }
@@ -94,7 +94,7 @@ async def _dataset_of(request: Request) -> _Dataset:
         permissions.require(Access.READ, name, request.table)
     owner = await federation.owner(name)
     request.source = owner.source.name
-    return _Dataset(federation.name, permissions, owner, owner.source.catalog(asker_of(request)))
+    return _Dataset(federation.name, permissions, owner, owner.source.catalog(asker_of(request, permissions)))
 
 
 async def _definition(catalog: Catalog, table: Table) -> Json:

@@ -64,7 +64,7 @@ class Calls:
 
     def close(self) -> None:
         if self._client:
-            self._client.close()
+            self._client.close()  # type: ignore[no-untyped-call]
 
     async def _trial(self) -> None:
         await self._run(first_dataset, TRIAL_SECONDS, writes=False)

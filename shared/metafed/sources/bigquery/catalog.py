@@ -67,7 +67,7 @@ class BigQueryCatalog(PartitionedCatalog, BigQueryDescriber):
 
     async def get_table(self, database: str, name: str) -> Table:
         try:
-            return table_from(await self.table_resource(database, name))
+            return await self._table(database, name)
         except NoSuchTable:  # Hive's clients fold a name to lower case
             spellings = [table for table in await self.list_tables(database) if table.lower() == name.lower()]
             if not spellings:
@@ -75,7 +75,7 @@ class BigQueryCatalog(PartitionedCatalog, BigQueryDescriber):
         if len(spellings) > 1:
             listed = " and ".join(f"'{spelling}'" for spelling in sorted(spellings))
             raise InvalidRequest(f"'{name}' is ambiguous: dataset '{database}' has {listed}")
-        return table_from(await self.table_resource(database, spellings[0]))
+        return await self._table(database, spellings[0])
 
     async def get_tables(self, database: str, names: list[str] | None = None) -> list[Table]:
         """One that engines would misread is left out. Asked for alone, it says why."""
@@ -115,9 +115,12 @@ class BigQueryCatalog(PartitionedCatalog, BigQueryDescriber):
         wanted = set(values)
         return [each async for page in self.partitions(table, EVERYTHING) for each in page if each.values in wanted]
 
+    async def _table(self, database: str, name: str) -> Table:
+        return table_from(await self.table_resource(database, name), self._config.storage_handler)
+
     async def _table_if_readable(self, database: str, name: str) -> Table | None:
         try:
-            return table_from(await self.table_resource(database, name))
+            return await self._table(database, name)
         except NoSuchTable:
             return None
         except Unsupported as refusal:

@@ -15,6 +15,7 @@ from metafed.bigquery.formats import (
 )
 from metafed.iceberg.entries import new_entry
 from metafed.model.entities import METADATA_LOCATION, Table
+from metafed.sources.bigquery import spark
 from metafed.sources.bigquery.columns import columns_from
 
 _DECLARED_KEY = re.compile(r"/\{([^:{}]+):(\w+)\}")
@@ -25,7 +26,7 @@ class Misread(Exception):
     """Says why engines would not get BigQuery's rows from these files."""
 
 
-def as_files(table: Table, external: Json) -> Table:
+def as_files(table: Table, external: Json, full_name: str) -> Table:
     given, uris = external.get("sourceFormat") or "OBJECT_TABLE", external.get("sourceUris") or []
     if given not in set(Format):
         raise Misread(f"its format is {given}")
@@ -42,15 +43,19 @@ def as_files(table: Table, external: Json) -> Table:
     input_format, output_format, serde = (names[0] for names in CLASSES[found])
     layout = replace(table.layout, input_format=input_format, output_format=output_format, serde=serde)
     table = replace(table, layout=replace(layout, compressed=external.get("compression") == "GZIP"))
-    if found is Format.CSV:
-        table = _csv(table, external.get("csvOptions") or {})
-    if found is Format.JSON and ((external.get("jsonOptions") or {}).get("encoding") or "UTF-8").upper() != "UTF-8":
-        raise Misread("it is JSON in another encoding than UTF-8")
     if partitioning := external.get("hivePartitioningOptions"):
-        return _partitioned(table, uri, partitioning)
-    if _HADOOP_WILDCARDS.search(uri):
+        table = _partitioned(table, uri, partitioning)
+    elif _HADOOP_WILDCARDS.search(uri):
         raise Misread(f"engines would take a part of '{uri}' for a wildcard")
-    return replace(table, location=uri.removesuffix("/*"))
+    else:
+        table = replace(table, location=uri.removesuffix("/*"))
+    if found is Format.CSV:
+        return _csv(table, external.get("csvOptions") or {}, full_name)
+    if found is Format.JSON:
+        if ((external.get("jsonOptions") or {}).get("encoding") or "UTF-8").upper() != "UTF-8":
+            raise Misread("it is JSON in another encoding than UTF-8")
+        return spark.as_text_files(table, "json", {})
+    return table
 
 
 def _iceberg(table: Table, uri: str) -> Table:
@@ -78,7 +83,7 @@ def _delta(table: Table, folder: str) -> Table:
     return replace(table, layout=layout, location=folder, parameters=parameters)
 
 
-def _csv(table: Table, options: Json) -> Table:
+def _csv(table: Table, options: Json, full_name: str) -> Table:
     delimiter = options.get("fieldDelimiter") or ","
     delimiter = "\t" if delimiter in ("\\t", "tab") else delimiter
     quote, null = options.get("quote", '"'), options.get("nullMarker") or ""
@@ -100,7 +105,11 @@ def _csv(table: Table, options: Json) -> Table:
         serde, settings = LAZY_SIMPLE, {"field.delim": as_hive_reads_it, "serialization.null.format": null}
     layout = replace(table.layout, serde=serde, serde_parameters=settings | {ENCODING: encoding})
     header = {HEADER_LINES: str(lines)} if (lines := int(options.get("skipLeadingRows") or 0)) else {}
-    return replace(table, layout=layout, parameters={**table.parameters, **header})
+    table = replace(table, layout=layout, parameters={**table.parameters, **header})
+    if lines > 1:  # Spark cannot skip them
+        return spark.through_connector(table, full_name)
+    for_spark = {"sep": delimiter, "quote": quote, "escape": quote, "nullValue": null, "encoding": encoding}
+    return spark.as_text_files(table, "csv", for_spark | {"header": str(bool(lines)).lower()})
 
 
 def _partitioned(table: Table, uri: str, options: Json) -> Table:
@@ -113,9 +122,7 @@ def _partitioned(table: Table, uri: str, options: Json) -> Table:
     if not names:
         raise Misread("BigQuery does not say which keys it is partitioned by")
     columns = {column.name.lower(): column for column in table.layout.columns}
-    keys = tuple(
-        columns.pop(name.lower(), None) or columns_from([{"name": name, "type": declared.get(name, "STRING")}])[0]
-        for name in names
-    )
+    unlisted = columns_from([{"name": name, "type": declared.get(name, "STRING")} for name in names])
+    keys = tuple(columns.pop(key.name.lower(), key) for key in unlisted)
     layout = replace(table.layout, columns=tuple(columns.values()))
     return replace(table, layout=layout, location=root, partition_keys=keys)

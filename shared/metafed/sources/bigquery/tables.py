@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from metafed.bigquery.formats import SPARK_PROVIDER, Json
+from metafed.bigquery.formats import Json
 from metafed.errors import Unsupported
 from metafed.model.entities import Database, Layout, Table
+from metafed.sources.bigquery import spark
 from metafed.sources.bigquery.columns import columns_from, stand_ins
 from metafed.sources.bigquery.external import Misread, as_files
 
@@ -20,7 +21,7 @@ def database_from(resource: Json) -> Database:
     )
 
 
-def table_from(resource: Json) -> Table:
+def table_from(resource: Json, storage_handler: bool = True) -> Table:
     """Raises `Unsupported` for an external table that no engine would read as BigQuery does."""
     reference, external = resource["tableReference"], resource.get("externalDataConfiguration")
     fields = (resource.get("schema") or {}).get("fields") or ((external or {}).get("schema") or {}).get("fields") or []
@@ -34,32 +35,23 @@ def table_from(resource: Json) -> Table:
         parameters=parameters,
         created_at=_created_at(resource),
     )
+    full_name = "{projectId}.{datasetId}.{tableId}".format_map(reference)
     if external:
         try:
-            return as_files(table, external)
+            return as_files(table, external, full_name)
         except Misread as problem:
             if not external.get("connectionId"):  # with one it is a BigLake table, which the connectors can read
                 raise Unsupported(f"Table '{table.name}' can be read only by a query in BigQuery: {problem}") from None
-    return _through_connectors(table, resource)
-
-
-def _through_connectors(table: Table, resource: Json) -> Table:
-    """Spark is given no schema, so it takes its connector's own."""
-    full_name = "{projectId}.{datasetId}.{tableId}".format_map(resource["tableReference"])
+    parameters |= {"bq.table": full_name, "bigquery.table_type": resource.get("type") or "TABLE"}
+    if storage_handler:
+        parameters["storage_handler"] = f"{_CONNECTOR}.BigQueryStorageHandler"
     layout = replace(
         table.layout,
         input_format=f"{_CONNECTOR}.input.BigQueryInputFormat",
         output_format=f"{_CONNECTOR}.output.BigQueryOutputFormat",
         serde=f"{_CONNECTOR}.BigQuerySerDe",
-        serde_parameters={"table": full_name},  # Spark's options
     )
-    parameters = {
-        "storage_handler": f"{_CONNECTOR}.BigQueryStorageHandler",
-        "bq.table": full_name,
-        SPARK_PROVIDER: "bigquery",
-        "bigquery.table_type": resource.get("type") or "TABLE",
-    }
-    return replace(table, layout=layout, parameters={**table.parameters, **parameters})
+    return spark.through_connector(replace(table, layout=layout, parameters=parameters), full_name)
 
 
 def _created_at(resource: Json) -> int | None:
