@@ -14,6 +14,7 @@ from metafed.wire.hive_messages import decode_reply, encode_call
 from metafed_discovery.routes import ROUTES as DISCOVERY_ROUTES
 from metafed_registry.routes import ROUTES as REGISTRY_ROUTES
 from metafed_router.hive.methods import Rule
+from metafed_router.iceberg.operations import OPERATIONS
 from metafed_router.routes import ROUTES as ROUTER_ROUTES
 from tests.testbed.federated import Federated, seed, unique
 from tests.testbed.hive_calls import METHODS, failure_in, filled_call, raw_connection
@@ -27,6 +28,15 @@ GRANTS = [
     {"groups": "writers", "access": "write", "databases": SALES},
 ]
 ROUTES = WebApp(None, [*ROUTER_ROUTES, *REGISTRY_ROUTES, *DISCOVERY_ROUTES]).routes
+ICEBERG = "/iceberg/v1/{rest*}"
+REQUESTS = [
+    *((route.method.replace(ANY_METHOD, "GET"), route.path) for route in ROUTES if route.path != ICEBERG),
+    *((operation.method, f"/iceberg/v1/main/{operation.path}") for operation in OPERATIONS),
+    ("GET", "/iceberg/v1/config"),
+]
+TABLE = {"namespace": [SALES], "name": "t"}
+ICEBERG_BODY = {**TABLE, "source": TABLE, "destination": TABLE, "table-changes": [{"identifier": TABLE}]}
+PATH_VALUES = {"catalog": "first", "namespace": SALES}
 OPEN_TO_ALL = {"/health"}
 INDEX_CALLS = {"get_database", "get_all_databases", "get_config_value", "getVersion", "get_catalogs"}
 
@@ -57,12 +67,16 @@ def request(federated, method, path, token=None, body=None, headers=()):
         connection.close()
 
 
-@pytest.mark.parametrize("route", ROUTES, ids=lambda route: f"{route.method} {route.path}")
-def test_every_route_refuses_a_caller_without_a_token_or_without_a_grant(guarded, issuer, route):
-    path = re.sub(r"\{\w+\}", "main", re.sub(r"\{\w+\*\}", "", route.path)) + f"?database={SALES}"
-    method = "GET" if route.method == ANY_METHOD else route.method
-    body = encode_call("get_all_databases") if route.path.startswith("/hive/") else b"{}"
-    if route.path in OPEN_TO_ALL:
+@pytest.mark.parametrize(("method", "route"), REQUESTS)
+def test_every_route_refuses_a_caller_without_a_token_or_without_a_grant(guarded, issuer, method, route):
+    path = re.sub(r"\{([\w-]+)\}", lambda found: PATH_VALUES.get(found[1], "main"), re.sub(r"\{\w+\*\}", "", route))
+    path += f"?database={SALES}"
+    body = (
+        encode_call("get_all_databases")
+        if route.startswith("/hive/")
+        else json.dumps(ICEBERG_BODY if route.startswith("/iceberg/") else {})
+    )
+    if route in OPEN_TO_ALL:
         assert request(guarded, method, path)[0] == 200
         return
     assert request(guarded, method, path, None, body)[0] == 401
