@@ -28,6 +28,9 @@ class SourceConfig(Section):
     connect_timeout_ms: int = Field(default=10_000, gt=0)
     read_timeout_ms: int = Field(default=60_000, gt=0)
     storage: StorageConfig = StorageConfig()
+    # For people to read. Neither has any effect.
+    comment: str | None = Field(default=None, max_length=4000)
+    labels: dict[str, str] = Field(default={}, max_length=100)
 
     @field_validator("*")
     @classmethod
