@@ -211,8 +211,10 @@ async def test_namespace_properties(served, db):
     assert answer == {"updated": [], "removed": ["a"], "missing": ["c"]}
     with pytest.raises(Unprocessable):
         await served.update_namespace_properties(db, body(updates={"b": "3"}, removals=["b"]))
-    with pytest.raises(Unsupported, match="comment or location"):  # Hive 2.3 would ignore it
+    with pytest.raises(Unsupported, match="cannot change a database's location"):  # Hive 2.3 would ignore it
         await served.update_namespace_properties(db, body(updates={"b": "3", "location": f"{await home(served)}/x"}))
+    with pytest.raises(Unsupported, match="cannot change a database's description"):
+        await served.update_namespace_properties(db, body(updates={"b": "3", "comment": "new"}))
     assert (await served.load_namespace(db))["b"] == "2"
 
 

@@ -17,6 +17,7 @@ from tests.iceberg.served.support import (
     commit,
     ids_in,
     metadata_files,
+    path_of,
     rows,
     setting,
     update,
@@ -119,3 +120,9 @@ async def test_a_table_name_is_never_a_path(served, db, metastore):
         await served.create_table(db, body(name="../escaped", schema=SCHEMA))
     assert not (metastore.warehouse / "escaped").exists()
     assert not list((metastore.warehouse / f"{db}.db").rglob("*.json"))
+
+
+async def test_a_purge_keeps_the_data_files_of_a_table_that_shares_them(served, db, secret):
+    await served.commit_table(db, "secret", setting(**{"gc.enabled": "false"}))
+    await served.drop_table(db, "secret", purge=True)
+    assert [path.suffix for path in path_of(secret.location()).rglob("*") if path.is_file()] == [".parquet"]

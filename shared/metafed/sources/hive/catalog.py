@@ -83,15 +83,14 @@ class HiveCatalog(Catalog):
 
     async def replace_database(self, database: Database) -> None:
         current = await self.get_database(database.name)
-        # Hive before 3.0 ignores these two without a word, so they go first, alone.
-        first = replace(current, description=database.description, location=database.location)
-        if first != current:
-            await self._write("alter_database", dbname=current.name, db=database_to_hive(first))
-            now = await self.get_database(database.name)
-            if now == current:
-                raise Unsupported(
-                    f"The metastore of '{self.source_name}' cannot change a database's comment or location"
-                )
+        # Hive 2 can ignore these without a word, so each goes first and alone.
+        for setting in ("location", "description"):
+            if (wanted := getattr(database, setting)) != (before := getattr(current, setting)):
+                changed = database_to_hive(replace(current, **{setting: wanted}))
+                await self._write("alter_database", dbname=current.name, db=changed)
+                current = await self.get_database(database.name)
+                if getattr(current, setting) == before:
+                    raise Unsupported(f"The metastore of '{self.source_name}' cannot change a database's {setting}")
         await self._write("alter_database", dbname=current.name, db=database_to_hive(database))
 
     async def drop_database(self, name: str) -> None:
