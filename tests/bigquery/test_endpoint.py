@@ -9,7 +9,7 @@ from tests.testbed.federated import seed, unique
 from tests.testbed.hive_client import hive_client, make_partition, make_table
 from tests.testbed.server import Metafed
 
-FORMATS, WAREHOUSE = unique("formats"), unique("warehouse")
+FORMATS, WAREHOUSE, MOVED = unique("formats"), unique("warehouse"), unique("moved")
 METADATA = "s3://b/iceberg/metadata/00001-a.metadata.json"
 HEADER = {"skip.header.line.count": "1"}
 TABLES = {name: {"StorageDescriptor": descriptor(name, f"s3://b/{name}")} for name in CLASSES} | {
@@ -32,8 +32,8 @@ def server(aws, metastores, tmp_path_factory):
     aws.client.create_database(DatabaseInput={"Name": FORMATS, "Description": "One of each"})
     for name, table in TABLES.items():
         aws.client.create_table(DatabaseName=FORMATS, TableInput={"Name": name, **table})
-    hive = {"name": "warehouse", "rank": 1, "kind": "hive", "uri": metastores[0].uri, "databases": WAREHOUSE}
-    sources = [hive, aws.source(rank=2, databases=FORMATS)]
+    hive = {"name": "warehouse", "rank": 1, "kind": "hive", "uri": metastores[0].uri, "databases": [WAREHOUSE, MOVED]}
+    sources = [hive, aws.source(rank=2, databases=[FORMATS, MOVED])]
     with hive_client(metastores[0].port) as direct:
         seed(direct, WAREHOUSE)
     with Metafed({"federations": {"main": {"sources": sources}}}, tmp_path_factory.mktemp("metafed")) as running:
@@ -90,6 +90,18 @@ def test_a_hive_table_is_described_with_its_partitions(client, metastores):
     assert files.source_uris == [f"{partition.sd.location}/*" for partition in added]
     assert files.hive_partitioning.source_uri_prefix == stored.sd.location + "/{city:STRING}"
     assert files.csv_options.field_delimiter == "\x01"
+
+
+def test_a_dataset_that_has_moved_is_found_on_the_next_request(client, aws, metastores):
+    aws.client.create_database(DatabaseInput={"Name": MOVED, "Description": "in Glue"})
+    with hive_client(metastores[0].port) as direct:
+        seed(direct, MOVED, description="in Hive")
+        assert client.get_dataset(MOVED).description == "in Hive"
+        direct.drop_database(MOVED, False, False)
+    assert client.get_dataset(MOVED).description == "in Glue"
+    aws.client.delete_database(Name=MOVED)
+    with pytest.raises(exceptions.NotFound):
+        client.get_dataset(MOVED)
 
 
 def test_errors_are_the_ones_that_the_client_knows(client, server):

@@ -52,6 +52,7 @@ def federated(name):
 
 def test_googles_client_links_reads_and_unlinks(server, aws):
     client = bigquery_client(server.url, "main")
+    aws.layer.calls.clear()
     client.create_dataset(federated("Shop"))
     found = client.get_dataset("Shop")
     assert (found.location, found.to_api_repr()["externalDatasetReference"]["connection"]) == (
@@ -68,7 +69,6 @@ def test_googles_client_links_reads_and_unlinks(server, aws):
         with pytest.raises(exceptions.Conflict):
             client.create_dataset(federated(taken))
 
-    aws.layer.calls.clear()
     client.delete_dataset("Shop", delete_contents=True)
     assert {made.action for made in aws.layer.calls} <= READER_ACTIONS
     assert len(aws.client.get_tables(DatabaseName=SALES)["TableList"]) == 2

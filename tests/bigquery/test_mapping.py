@@ -62,6 +62,15 @@ def test_the_format_needs_all_three_classes_to_agree(input_format, output_format
             definition_of(mixed)
 
 
+def test_an_iceberg_table_has_the_types_of_its_own_schema_where_the_entry_holds_it():
+    schema = '{"fields": [{"id": 1, "name": "c", "type": "timestamptz", "required": true}]}'
+    for text, expected in ((schema, "TIMESTAMP"), (schema[:30], "DATETIME")):
+        parameters = {"table_type": "ICEBERG", "metadata_location": "s3://b/m.json", "current-schema": text}
+        assert (
+            definition_of(table(column="timestamp", parameters=parameters))["schema"]["fields"][0]["type"] == expected
+        )
+
+
 def test_iceberg_and_delta_are_known_by_their_parameters_and_need_no_partitions():
     iceberg = table(parameters={"table_type": "iceberg", "metadata_location": "s3a://b/m.json"}, partition_keys=DAY)
     assert external(iceberg) == {"sourceFormat": "ICEBERG", "sourceUris": ["s3://b/m.json"]}

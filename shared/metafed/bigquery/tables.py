@@ -1,5 +1,6 @@
 """A table of any source as BigQuery defines it, by Google's rules for Glue's federated datasets. Pure."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,7 +10,9 @@ from metafed.bigquery.formats import Format, Json, file_format_of, format_of, op
 from metafed.bigquery.locations import is_found_by_partitions, locations_of
 from metafed.bigquery.problems import Unmappable
 from metafed.bigquery.schemas import every_field, fields_of
+from metafed.iceberg.schemas import columns_of
 from metafed.model.entities import Partition, Table, TableKind
+from metafed.model.types import Column
 
 
 def needs_partitions(table: Table) -> bool:
@@ -27,10 +30,7 @@ def definition_of(table: Table, partitions: Sequence[Partition] = (), *, standal
     """
     try:
         found = _readable_format(table)
-        keys = table.partition_keys
-        if found in (Format.ICEBERG, Format.DELTA):  # their keys may be listed among the columns as well
-            keys = tuple(key for key in keys if key not in table.layout.columns)
-        fields = fields_of((*table.layout.columns, *keys), found) if table.layout.columns else []
+        fields = fields_of(_columns(table, found), found)
         if not fields and found in (Format.CSV, Format.JSON):
             raise Unmappable("it has no columns")
         options = options_of(table, found)
@@ -49,6 +49,17 @@ def definition_of(table: Table, partitions: Sequence[Partition] = (), *, standal
         "externalDataConfiguration": external,
     }
     return {key: value for key, value in definition.items() if value}
+
+
+def _columns(table: Table, found: Format) -> tuple[Column, ...]:
+    """Empty if only the files know them."""
+    if found is Format.ICEBERG:  # its columns in a metastore only approximate a time, an instant or a UUID
+        with contextlib.suppress(LookupError, TypeError, ValueError, AttributeError, RecursionError):
+            return columns_of({"schema": orjson.loads(table.parameters["current-schema"])})
+    columns, keys = table.layout.columns, table.partition_keys
+    if found in (Format.ICEBERG, Format.DELTA):  # their keys may be listed among the columns as well
+        keys = tuple(key for key in keys if key not in columns)
+    return (*columns, *keys) if columns else ()
 
 
 def _readable_format(table: Table) -> Format:

@@ -1,13 +1,17 @@
 """`datasets.list`, `datasets.get`, `tables.list` and `tables.get`."""
 
 import asyncio
+import contextlib
+import functools
+import weakref
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from metafed.bigquery.describer import BigQueryDescriber
 from metafed.bigquery.formats import Json
-from metafed.bigquery.linking import connection_of, linked_by
+from metafed.bigquery.linking import Linked, connection_of, linked_by
 from metafed.bigquery.tables import definition_of, needs_partitions
-from metafed.errors import InvalidRequest, Unsupported
+from metafed.errors import InvalidRequest, NoSuchDatabase, StoreUnavailable, Unsupported
 from metafed.identity.permissions import Access, Permissions
 from metafed.model.entities import Table
 from metafed.partitions.filters import EVERYTHING
@@ -20,12 +24,41 @@ from metafed_router.askers import asker_of
 from metafed_router.bigquery.paging import page_of
 from metafed_router.bigquery.resources import as_federated, dataset_resource, table_resource
 
+# Read once for each running link, so that a warm request does not need the store.
+_connections: weakref.WeakKeyDictionary[Source, str | None] = weakref.WeakKeyDictionary()
+
 
 class _Dataset(NamedTuple):
     federation: str
     permissions: Permissions
     owner: Holding[Source]
     catalog: Catalog
+
+
+def _about_a_dataset(describe: Callable[[Request, _Dataset], Awaitable[Json]]) -> Callable[[Request], Awaitable[None]]:
+    @functools.wraps(describe)
+    async def handle(request: Request) -> None:
+        federation, permissions = await request.enter(request.path_values["federation"])
+        request.database = name = request.path_values["dataset"]
+        request.table = request.path_values.get("table")
+        if request.table is None:
+            permissions.require_sight_of(name)
+        else:
+            permissions.require(Access.READ, name, request.table)
+
+        async def described_at(owner: Holding[Source]) -> Json:
+            request.source = owner.source.name
+            catalog = owner.source.catalog(asker_of(request, permissions))
+            return await describe(request, _Dataset(federation.name, permissions, owner, catalog))
+
+        owner = await federation.owner(name)
+        try:
+            resource = await described_at(owner)
+        except NoSuchDatabase:  # the index was behind
+            resource = await described_at(await federation.owner(name, recheck=True))
+        await request.respond_json(resource)
+
+    return handle
 
 
 async def list_datasets(request: Request) -> None:
@@ -46,8 +79,9 @@ async def list_datasets(request: Request) -> None:
     await request.respond_json({"kind": "bigquery#datasetList", "datasets": datasets, **more})
 
 
-async def get_dataset(request: Request) -> None:
-    federation, _, owner, catalog = await _dataset_of(request)
+@_about_a_dataset
+async def get_dataset(request: Request, dataset: _Dataset) -> Json:
+    federation, _, owner, catalog = dataset
     if isinstance(catalog, BigQueryDescriber):
         described = await catalog.dataset_resource(owner.local_name)
     else:
@@ -55,12 +89,13 @@ async def get_dataset(request: Request) -> None:
         created = str(database.created_at * 1000) if database.created_at else None
         described = {"description": database.description, "creationTime": created}
     if linked := linked_by(owner.source.config):
-        described |= as_federated(linked.database, await connection_of(request.runtime, federation, linked))
-    await request.respond_json(dataset_resource(federation, owner.name, described))
+        described |= as_federated(linked.database, await _connection(request, dataset, linked))
+    return dataset_resource(federation, owner.name, described)
 
 
-async def list_tables(request: Request) -> None:
-    federation, permissions, owner, catalog = await _dataset_of(request)
+@_about_a_dataset
+async def list_tables(request: Request, dataset: _Dataset) -> Json:
+    federation, permissions, owner, catalog = dataset
     if isinstance(catalog, BigQueryDescriber):
         summaries = await catalog.table_summaries(owner.local_name)
     else:
@@ -68,11 +103,12 @@ async def list_tables(request: Request) -> None:
     readable = [name for name in summaries if permissions.allows(Access.READ, owner.name, name)]
     names, more = page_of(readable, request.query)
     tables = [table_resource(federation, owner.name, name, summaries[name]) for name in names]
-    await request.respond_json({"kind": "bigquery#tableList", "tables": tables, "totalItems": len(readable), **more})
+    return {"kind": "bigquery#tableList", "tables": tables, "totalItems": len(readable), **more}
 
 
-async def get_table(request: Request) -> None:
-    federation, _, owner, catalog = await _dataset_of(request)
+@_about_a_dataset
+async def get_table(request: Request, dataset: _Dataset) -> Json:
+    federation, _, owner, catalog = dataset
     name = request.path_values["table"]
     if isinstance(catalog, BigQueryDescriber):
         described = await catalog.table_resource(owner.local_name, name)
@@ -81,20 +117,15 @@ async def get_table(request: Request) -> None:
         name, described = table.name, await _definition(catalog, table)
     if linked := linked_by(owner.source.config):
         described["location"] = linked.database.location
-    await request.respond_json(table_resource(federation, owner.name, name, described))
+    return table_resource(federation, owner.name, name, described)
 
 
-async def _dataset_of(request: Request) -> _Dataset:
-    federation, permissions = await request.enter(request.path_values["federation"])
-    request.database = name = request.path_values["dataset"]
-    request.table = request.path_values.get("table")
-    if request.table is None:
-        permissions.require_sight_of(name)
-    else:
-        permissions.require(Access.READ, name, request.table)
-    owner = await federation.owner(name)
-    request.source = owner.source.name
-    return _Dataset(federation.name, permissions, owner, owner.source.catalog(asker_of(request, permissions)))
+async def _connection(request: Request, dataset: _Dataset, linked: Linked) -> str | None:
+    source = dataset.owner.source
+    if not _connections.get(source):
+        with contextlib.suppress(StoreUnavailable):
+            _connections[source] = await connection_of(request.runtime, dataset.federation, linked)
+    return _connections.get(source)
 
 
 async def _definition(catalog: Catalog, table: Table) -> Json:
