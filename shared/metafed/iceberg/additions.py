@@ -15,7 +15,9 @@ def add_schema(draft: Draft, schema: Json, last_column_id: int = 0) -> int:
     draft.metadata["last-column-id"] = max(
         draft.metadata["last-column-id"], last_column_id, *fields.fields_by_id(schema)
     )
-    return _add(draft, "schemas", "schema-id", schema, _schema_essence)
+    schema_id = _add(draft, "schemas", "schema-id", schema, _schema_essence)
+    draft.metadata.setdefault("current-schema-id", schema_id)  # as in Java: DuckDB adds a new table's spec next
+    return schema_id
 
 
 def add_spec(draft: Draft, spec: Json) -> int:

@@ -92,7 +92,7 @@ class Draft:
     @property
     def schema(self) -> Json:
         if self.metadata.get("current-schema-id") is None:
-            raise InvalidRequest("A new table needs the updates add-schema and set-current-schema first")
+            raise InvalidRequest("A new table needs the update add-schema first")
         return current_schema(self.metadata)
 
     def remove(self, name: str, key: str, unwanted: set[Any]) -> None:
