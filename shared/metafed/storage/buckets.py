@@ -32,8 +32,8 @@ def open_bucket(source: SourceConfig, scheme: str, bucket: str) -> "ObjectStore"
 
 
 def _s3(source: SourceConfig, bucket: str, options: dict[str, Any]) -> S3Store:
-    import boto3  # type: ignore[import-untyped, unused-ignore]
-    from botocore.config import Config  # type: ignore[import-untyped, unused-ignore]
+    import boto3
+    from botocore.config import Config
     from obstore.auth.boto3 import Boto3CredentialProvider
 
     endpoint, role = source.storage.endpoint, source.storage.role
