@@ -1,5 +1,7 @@
 """metafed's errors in the specification's terms."""
 
+import re
+
 from metafed.errors import (
     AlreadyExists,
     Conflict,
@@ -42,6 +44,13 @@ _TYPES_BY_STATUS = {
     500: "InternalServerError",
     503: "ServiceUnavailableException",
 }
+# The words of Iceberg's own catalogs, which its test suites require.
+_WORDING = {
+    r"There is no database named '(.*)'": r"Namespace does not exist: \1",
+    r"There is no table named '(.*)' in database '(.*)'": r"Table does not exist: \2.\1",
+    r"There is no view named '(.*)' in database '(.*)'": r"View does not exist: \2.\1",
+    r"Database '(.*)' already exists in (source '.*')": r"Namespace already exists: \1, in \2",
+}
 
 
 def passed_back(headers: Headers) -> list[tuple[bytes, bytes]]:
@@ -65,6 +74,14 @@ async def send_error(request: Request, error: MetafedError) -> None:
     kind = next((_TYPES[kind] for kind in type(error).__mro__ if kind in _TYPES), None)
     if error.code == "namespace_not_empty":  # its module is loaded only for a source that is not relayed
         kind = "NamespaceNotEmptyException"
-    described = {"message": str(error), "type": kind or _TYPES_BY_STATUS.get(status, "BadRequestException")}
+    described = {"message": _message(error), "type": kind or _TYPES_BY_STATUS.get(status, "BadRequestException")}
     challenge = [(b"www-authenticate", b"Bearer")] if isinstance(error, Unauthenticated) else []
     await request.respond_json({"error": {**described, "code": status}}, status, challenge)
+
+
+def _message(error: MetafedError) -> str:
+    if isinstance(error, NoSuchDatabase | NoSuchTable | AlreadyExists):
+        for ours, theirs in _WORDING.items():
+            if match := re.fullmatch(ours, str(error)):
+                return match.expand(theirs)
+    return str(error)
