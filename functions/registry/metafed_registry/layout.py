@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from metafed.config.source import SourceConfig
 from metafed.patterns import glob_matcher
 from metafed.routing.names import NameMap
-from metafed.routing.rules import Holding, with_claims
+from metafed.routing.rules import Holding, claims_to, with_claims
 from metafed_registry.reports import Findings, Impact, NameFindings
 
 Found = tuple[str, str, str]  # database, source, detail
@@ -34,7 +34,7 @@ def layout_of(sources: Iterable[Listed]) -> Layout:
                 layout.setdefault(name.lower(), []).append(Holding(source, local_name))
     if claimants := [source for source in ranked if not source.indexed and source.names.selects]:
         for folded, holdings in layout.items():
-            owner = with_claims(holdings[0].name, holdings, claimants)[0]
+            owner = with_claims(holdings, claims_to(holdings[0].name, claimants))[0]
             layout[folded] = holdings if owner is holdings[0] else [owner, *holdings]
     return layout
 

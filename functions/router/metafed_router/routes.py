@@ -1,10 +1,16 @@
 """The router's HTTP paths."""
 
+import functools
+import pkgutil
+from collections.abc import Awaitable
+
 from metafed.errors import MetafedError
 from metafed.web.app import ANY_METHOD, Route
 from metafed.web.request import Request
 from metafed_router import lookups
 from metafed_router.bigquery.routes import ROUTES as BIGQUERY_ROUTES
+
+_imported = functools.cache(pkgutil.resolve_name)
 
 
 async def _thrift_over_http(request: Request) -> None:
@@ -13,10 +19,9 @@ async def _thrift_over_http(request: Request) -> None:
     await thrift_over_http(request)
 
 
-async def _iceberg_rest(request: Request) -> None:
-    from metafed_router.iceberg.endpoint import iceberg_rest
-
-    await iceberg_rest(request)
+def _iceberg_rest(request: Request) -> Awaitable[None]:
+    handled: Awaitable[None] = _imported("metafed_router.iceberg.endpoint:iceberg_rest")(request)
+    return handled
 
 
 async def _iceberg_error(request: Request, error: MetafedError) -> None:
@@ -26,8 +31,8 @@ async def _iceberg_error(request: Request, error: MetafedError) -> None:
 
 
 ROUTES = [
-    *BIGQUERY_ROUTES,
     Route("iceberg", ANY_METHOD, "/iceberg/v1/{rest*}", _iceberg_rest, _iceberg_error),
+    *BIGQUERY_ROUTES,
     Route("route", "GET", "/v1/route/{federation}", lookups.route),
     Route("route", "GET", "/v1/tables/{federation}", lookups.tables),
     Route("thrift-http", "POST", "/hive/{federation}", _thrift_over_http),

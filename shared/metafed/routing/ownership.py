@@ -1,13 +1,14 @@
 """The ownership index of one federation: which sources have each database name, kept fresh on demand."""
 
 import asyncio
+import functools
 import itertools
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 
 from metafed.inquiry import PROMPT_SECONDS
-from metafed.routing.rules import Holding, Sighting, as_seen_by_caller, never_seen, with_claims
+from metafed.routing.rules import Holding, Sighting, as_seen_by_caller, claims_to, never_seen, with_claims
 from metafed.routing.source_view import FRESH_SECONDS, SourceView, Spellings
 from metafed.sources.base import Source
 from metafed.store.base import Store
@@ -31,6 +32,7 @@ class Ownership:
         self._views = {source: SourceView(source, federation, store, self._names_changed) for source in self.indexed}
         # These own whatever their settings match. Any other source with no index is reachable only by its own name.
         self._claimants = [s for s in sources if s not in self._views and (alone or s.names.selects)]
+        self._claims_to = functools.lru_cache(4096)(functools.partial(claims_to, claimants=self._claimants))
         self.reachable = [source for source in sources if source in self._views or source in self._claimants]
         self._update_trust()
         earlier_views = {view.key: view for view in earlier._views.values()} if earlier else {}
@@ -50,7 +52,11 @@ class Ownership:
     def holdings_of(self, name: str) -> Sequence[Holding[Source]]:
         """What is known now, without asking anyone."""
         holdings = self._holdings.get(name.lower(), ())
-        return with_claims(name, holdings, self._claimants) if self._claimants else holdings
+        return (
+            with_claims(holdings, self._claims_to(name))
+            if self._claimants and len(name) <= MAX_NAME_LENGTH
+            else holdings
+        )
 
     async def sight(self, name: str, *, recheck: bool = False, everywhere: bool = False) -> Sighting[Source]:
         """Unless what is known is fresh, asks the sources that could own the name, or all that could have it."""
@@ -61,6 +67,7 @@ class Ownership:
         possible = self._views.items() if len(name) <= MAX_NAME_LENGTH else ()
         unasked = [(view, local) for source, view in possible if (local := source.names.to_local(name))]
         unseen: list[tuple[Source, str]] = []
+        silent: list[Source] = []
         if not recheck and not everywhere and self.warm_owner(name, started):
             unasked = []
         while batch := [entry for entry in unasked if everywhere or self._could_own(entry[0], folded)]:
@@ -70,7 +77,11 @@ class Ownership:
             for view, started_recheck in rechecks:
                 if started_recheck and (everywhere or self._could_own(view, folded)):
                     patience = PROMPT_SECONDS if self.holdings_of(name) else UNKNOWN_NAME_SECONDS
-                    if not await view.await_recheck(*started_recheck, patience) and not view.seen:
+                    if await view.await_recheck(*started_recheck, patience):
+                        continue
+                    if view.seen:
+                        silent.append(view.source)
+                    else:
                         unseen.append((view.source, view.trouble))
         self._update_trust()
         holdings = self.holdings_of(name)
@@ -78,7 +89,7 @@ class Ownership:
             if len(self._checked_until) > len(self._holdings) + MAX_CLAIMS_CHECKED:  # callers choose claimed names
                 self._checked_until.clear()
             self._checked_until[folded] = started + FRESH_SECONDS
-        return Sighting(name, holdings, unseen)
+        return Sighting(name, holdings, unseen, silent=silent)
 
     async def relist(self, *, without_unseen: bool = False) -> list[Source]:
         """Asks every source for its names, and returns those that answered. The others keep their last names."""
@@ -105,7 +116,8 @@ class Ownership:
                     yield Sighting(holding.name, holdings)
 
     def known_owner(self, name: str) -> Source | None:
-        holdings = self.holdings_of(name)
+        """That a federation's only source claims every name says nothing about this one."""
+        holdings = self.holdings_of(name) if len(self.reachable) > 1 else self._holdings.get(name.lower())
         return holdings[0].source if holdings else None
 
     def record_drop(self, holding: Holding[Source]) -> None:

@@ -47,6 +47,7 @@ class Sighting(Generic[S]):
     holdings: Sequence[Holding[S]]  # in rank order; a case-sensitive source may have several
     unseen: Sequence[tuple[S, str]] = ()  # sources that could have it and have never answered, with the reason
     uncovered: Sequence[str] = ()  # sources where a drop has uncovered it
+    silent: Sequence[S] = ()  # sources that did not answer its recheck in time, so that their last names stand in
 
 
 def owner_of(sighting: Sighting[S]) -> Holding[S] | None:
@@ -67,9 +68,12 @@ def owner_of(sighting: Sighting[S]) -> Holding[S] | None:
     raise InvalidRequest(f"'{sighting.name}' is ambiguous: source '{first.source.config.name}' has {listed}")
 
 
-def with_claims(name: str, holdings: Sequence[Holding[S]], claimants: Sequence[S]) -> Sequence[Holding[S]]:
-    """The holdings of a name and the claims to it, in rank order."""
-    claims = [Claim(source, local_name) for source in claimants if (local_name := source.names.to_local(name))]
+def claims_to(name: str, claimants: Sequence[S]) -> tuple[Holding[S], ...]:
+    return tuple(Claim(source, local_name) for source in claimants if (local_name := source.names.to_local(name)))
+
+
+def with_claims(holdings: Sequence[Holding[S]], claims: Sequence[Holding[S]]) -> Sequence[Holding[S]]:
+    """Both, in rank order."""
     if not claims or not holdings:
         return holdings or claims
     return sorted([*holdings, *claims], key=lambda holding: holding.source.config.rank)
@@ -150,6 +154,7 @@ def require_nothing_covered(sighting: Sighting[S], source: S) -> None:
 def uncovered_by_drop(sighting: Sighting[S], owner: Holding[S]) -> tuple[str, ...]:
     """The sources whose database would, or might, take over the name."""
     others = [*(holding.source for holding in sighting.holdings), *(source for source, _ in sighting.unseen)]
+    others += (source for source in sighting.silent if _outranks(owner.source, source))
     return tuple(dict.fromkeys(source.config.name for source in others if source is not owner.source))
 
 

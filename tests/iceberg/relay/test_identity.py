@@ -122,6 +122,8 @@ def test_a_remote_can_issue_and_check_tokens_in_the_single_source_view(signed_in
     for warehouse in ("main", "indexed", "nowhere"):
         assert signed_in(None, warehouse)("GET", "namespaces", authorization=token).status == 401
     assert signed_in(None, "polaris")("GET", "namespaces").status == 401  # and not the source's credential
+    forged = signed_in(None, "polaris")("POST", "namespaces", {"namespace": ["x"]}, authorization="Bearer issued-not")
+    assert forged.message == "said the remote" and not far.requests("POST", "namespaces")
     assert signed_in(None, "indexed")("POST", "oauth/tokens", b"").status == 401
     assert not any(secret in guarded_server.log() for secret in (token.split()[1], "s3cr3t"))
 

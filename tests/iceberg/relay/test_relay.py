@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from pyiceberg.exceptions import CommitStateUnknownException
 
+from metafed.wire.hive_messages import decode_reply, encode_call
 from tests.iceberg.relay.gateway import BASE, PREFIX, refusal
 from tests.iceberg.relay.support import SCHEMA, SET_PROPERTY
 from tests.testbed.federated import unique
@@ -140,6 +141,23 @@ def test_scan_planning_reaches_a_remote_that_has_it_and_no_other(at, far):
     assert client.ok("GET", "namespaces/a/views") == {"identifiers": []}
     assert client("GET", "namespaces/a/views/v").error == (404, "NoSuchViewException")
     assert client("POST", "namespaces/a/tables/t/tasks", {}).status == 406
+
+
+def test_the_chain_of_views_is_respelled_or_left_out(at, far):
+    name = far.direct.seed(unique(), "t")
+    for chain, sent in [("far_a%1Fv,new%1Fw%2C", "?referenced-by=a%7Cv,old%7Cw%2C"), ("open_a%1Fv,new%1Fw", "")]:
+        at("claimed").ok("GET", f"namespaces/far_{name}/tables/t?referenced-by={chain}")
+        assert far.seen[-1].target.endswith(f"/tables/t{sent}")
+
+
+def test_a_hive_client_reads_a_remotes_table(at, near):
+    name, client = near.direct.seed(unique(), "t"), at("solo")
+
+    def hive(method, **arguments):
+        return decode_reply(client("POST", "/hive/solo", encode_call(method, **arguments)).raw)
+
+    assert {"default", name} <= set(hive("get_all_databases"))
+    assert hive("get_table", dbname=name, tbl_name="t").parameters["table_type"] == "ICEBERG"
 
 
 def test_config_keeps_the_client_at_metafed(at):

@@ -42,6 +42,16 @@ def test_a_drop_leaves_what_it_uncovers_read_only_in_both_views(at, near, far, w
     assert tables(far.direct, name) == ["precious"]
 
 
+def test_a_drop_guards_a_source_that_could_not_say_whether_it_has_the_name(at, near, far):
+    name = near.direct.seed(unique())
+    assert name in at("ranked").names()
+    far.fault = lambda seen: "hang up"
+    far.direct.seed(name, "precious")
+    at("ranked").ok("DELETE", f"namespaces/{name}")
+    far.reset()
+    assert "metafed accept" in at("ranked")("DELETE", f"namespaces/{name}/tables/precious").message
+
+
 @pytest.mark.parametrize(("status", "guarded"), [(403, False), (500, True)])
 def test_a_failed_drop_keeps_its_guard_unless_it_was_refused(at, near, far, status, guarded):
     name = near.direct.seed(unique())

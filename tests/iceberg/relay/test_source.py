@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from metafed.config.iceberg import IcebergConfig
-from metafed.errors import Forbidden, NoSuchDatabase, SourceUnavailable
+from metafed.errors import Forbidden, InvalidRequest, NoSuchDatabase, SourceUnavailable
 from metafed.identity.caller import ANYONE
 from metafed.sources.base import open_source
 from metafed.sources.catalog import Asker, NoSuchTable
@@ -44,6 +44,15 @@ async def test_tables_look_as_a_metastore_holds_them(source, near):
     ]:
         with pytest.raises(error):
             await asked
+
+
+async def test_a_database_is_found_whatever_its_case(source, near):
+    name = near.direct.seed(unique("Mixed"), "t")
+    assert (await source.catalog(ANN).get_table(name.lower(), "t")).iceberg_metadata
+    near.direct.seed(name.upper())
+    assert await source.catalog(ANN).list_tables(name) == ["t"]
+    with pytest.raises(InvalidRequest, match="ambiguous"):
+        await source.catalog(ANN).list_tables(name.lower())
 
 
 async def test_a_listing_follows_pages_and_gives_up_on_a_loop(source, near):

@@ -93,7 +93,7 @@ def test_spark_writes_and_reads_s3_with_no_keys_of_its_own(tmp_path):
             given = {"s3.access-key-id": s3.access_key, "s3.secret-access-key": secret}
             return {
                 "prefix": "s3",
-                "config": given | {"s3.session-token": "t", "s3.session-token-expires-at-ms": expiry},
+                "config": given | {"s3.session-token": "", "s3.session-token-expires-at-ms": expiry},
             }
 
         def access(table, delegation):

@@ -1,6 +1,7 @@
 """One request, read just far enough to know what it names."""
 
 import asyncio
+import functools
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
@@ -31,10 +32,10 @@ class Call:
         self.body: bytes | None = None
         self.document: documents.Document = {}
         self.targets: list[Target] = []  # the one in the path comes first
-        self.plan_id = _name(_decoded(steps[5])) if len(steps) > 5 else None
+        self.plan_id = _name_in(steps[5]) if len(steps) > 5 else None
         if len(steps) > 1 and steps[0] == "namespaces":
-            name = _name(_decoded(steps[3])) if len(steps) > 3 else None
-            self.targets.append(Target(_levels(_decoded(steps[1]).split(SEPARATOR)), name))
+            name = _name_in(steps[3]) if len(steps) > 3 else None
+            self.targets.append(Target(list(_levels_in(steps[1])), name))
         elif operation.lists and (parent := request.query.get("parent")):
             self.targets.append(Target(_levels(parent.split(SEPARATOR))))
 
@@ -64,6 +65,16 @@ class Call:
             raise TooLarge(f"One request may name at most {MAX_TARGETS} tables")
         if in_path and self.targets[-1] != self.targets[0]:
             raise InvalidRequest("The identifier in the body is not the one in the path")
+
+
+@functools.lru_cache(1024)
+def _name_in(step: str) -> str:
+    return _name(_decoded(step))
+
+
+@functools.lru_cache(1024)
+def _levels_in(step: str) -> tuple[str, ...]:
+    return tuple(_levels(_decoded(step).split(SEPARATOR)))
 
 
 def _decoded(step: str) -> str:

@@ -11,8 +11,8 @@ from metafed_router.iceberg.answers import Answer, answer_with
 from metafed_router.iceberg.call import Call
 from metafed_router.iceberg.failures import NoSuchView
 from metafed_router.iceberg.operations import Effect
-from metafed_router.iceberg.relaying import relay_call
-from metafed_router.iceberg.warehouse import Warehouse
+from metafed_router.iceberg.relaying import context_of, relay_call
+from metafed_router.iceberg.warehouse import UNVERIFIED, Warehouse
 
 
 class _Undecided(Exception):
@@ -23,6 +23,8 @@ async def dispatch(warehouse: Warehouse, call: Call) -> Answer:
     operation = call.operation
     if operation.lists:
         paging.page_size(call.request.query)
+    if warehouse.asker.caller is UNVERIFIED and warehouse.single and (relay := warehouse.single.iceberg):
+        await relay.remote(warehouse.asker, context_of(call.request, relay))  # before routing does anything for it
     if not call.targets:
         return await _top_level(warehouse, call)
     call.request.database, call.request.table = ".".join(call.targets[0].levels), call.targets[0].name

@@ -94,8 +94,8 @@ def query(warehouse: Warehouse, source: Source, call: Call, remote: Remote) -> s
 def _referenced_by(warehouse: Warehouse, source: Source, remote: Remote, views: str) -> list[str]:
     """Left out if the chain passes through another source, whose views mean nothing to this one."""
     chain = [unquote(view.replace("+", " ")).split(SEPARATOR) for view in views.split(",")]
-    owner = warehouse.federation.ownership.known_owner
-    if not all(warehouse.inward(source, view[0]) and (warehouse.single or owner(view[0]) is source) for view in chain):
+    owner, alone = warehouse.federation.ownership.known_owner, len(warehouse.sources) == 1
+    if not all(warehouse.inward(source, view[0]) and (alone or owner(view[0]) is source) for view in chain):
         return []
     spelled = (remote.separator.join(map(segment, local_levels(warehouse, source, view))) for view in chain)
     return [f"referenced-by={','.join(spelled)}"]

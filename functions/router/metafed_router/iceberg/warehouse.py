@@ -1,5 +1,6 @@
 """What a `warehouse` or a prefix selects: a federation's ranked namespace, or one source under its own names."""
 
+import time
 from contextlib import AbstractAsyncContextManager
 
 from metafed.directory import DEFAULT_FEDERATION
@@ -105,6 +106,8 @@ class Warehouse:
 
 async def find(request: Request, name: str) -> tuple[Federation, Source | None] | None:
     directory = request.runtime.directory
+    if (warm := directory.warm(name, time.monotonic())) and warm.name == name:
+        return warm, None
     federations = (await directory.current()).federations
     federation_name, dot, source_name = name.partition(".")
     if federation_name not in federations:

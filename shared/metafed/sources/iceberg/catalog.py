@@ -1,10 +1,20 @@
 """A remote catalog in the neutral model: top-level namespaces as databases, tables as a Hive metastore holds them."""
 
 import asyncio
-from typing import Any
+import contextlib
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
 from urllib.parse import quote
 
-from metafed.errors import Forbidden, MetafedError, NoSuchDatabase, SourceUnavailable, Unauthenticated
+from metafed.errors import (
+    Forbidden,
+    InvalidRequest,
+    MetafedError,
+    NoSuchDatabase,
+    NotFound,
+    SourceUnavailable,
+    Unauthenticated,
+)
 from metafed.model.entities import METADATA_LOCATION, PREVIOUS_METADATA_LOCATION, Database, Layout, Table
 from metafed.sources.catalog import Asker, Catalog, NoSuchTable
 from metafed.sources.http import status_in_words
@@ -14,6 +24,8 @@ from metafed.sources.iceberg_relay import RemoteError, segment
 TABLES_AT_ONCE = 16
 MAX_PAGES = 10_000
 
+T = TypeVar("T")
+
 _HIVE_CLASSES = "org.apache.iceberg.mr.hive.HiveIceberg"
 
 
@@ -22,6 +34,7 @@ class RestCatalog(Catalog):
         self.source_name = relay.config.name
         self._relay = relay
         self._asker = asker
+        self._spellings: dict[str, str] = {}
 
     async def list_databases(self) -> list[str]:
         namespaces = await self._all_pages("namespaces", "namespaces", None)
@@ -30,18 +43,19 @@ class RestCatalog(Catalog):
         return list(dict.fromkeys(levels[0] for levels in namespaces if levels[0]))
 
     async def get_database(self, name: str) -> Database:
-        found = await self._get(f"namespaces/{segment(name)}", NoSuchDatabase(name))
+        found = await self._in_database(name, lambda at: self._get(at, NoSuchDatabase(name)))
         properties = dict(found.get("properties") or {})
         description, location = properties.pop("comment", None), properties.pop("location", None)
-        return Database(name, description, location, properties, properties.get("owner"))
+        return Database(self._spellings.get(name, name), description, location, properties, properties.get("owner"))
 
     async def list_tables(self, database: str) -> list[str]:
-        path = f"namespaces/{segment(database)}/tables"
-        return [found["name"] for found in await self._all_pages(path, "identifiers", NoSuchDatabase(database))]
+        missing = NoSuchDatabase(database)
+        listed = await self._in_database(database, lambda at: self._all_pages(f"{at}/tables", "identifiers", missing))
+        return [found["name"] for found in listed]
 
     async def get_table(self, database: str, name: str) -> Table:
-        path = f"namespaces/{segment(database)}/tables/{segment(name)}?snapshots=refs"
-        loaded = await self._get(path, NoSuchTable(database, name))
+        path, missing = f"tables/{segment(name)}?snapshots=refs", NoSuchTable(database, name)
+        loaded = await self._in_database(database, lambda at: self._get(f"{at}/{path}", missing))
         if not (loaded.get("metadata-location") and isinstance(loaded.get("metadata"), dict)):
             raise self._relay.malformed()
         return _table_of(database, name, loaded["metadata-location"], loaded["metadata"])
@@ -59,6 +73,22 @@ class RestCatalog(Catalog):
         listed = await self.list_tables(database)
         wanted = listed if names is None else filter(set(listed).__contains__, dict.fromkeys(names))
         return [table for table in await asyncio.gather(*map(if_readable, wanted)) if table]
+
+    async def _in_database(self, name: str, ask: Callable[[str], Awaitable[T]]) -> T:
+        """With no index to tell how the remote spells a name, a miss is looked up in the caller's listing."""
+        try:
+            return await ask(f"namespaces/{segment(self._spellings.get(name, name))}")
+        except NotFound:
+            listed: list[str] = []
+            if name not in self._spellings:
+                with contextlib.suppress(Forbidden):
+                    listed = [found for found in await self.list_databases() if found.lower() == name.lower()]
+            if not listed or name in listed:
+                raise
+        if len(listed) > 1:
+            raise InvalidRequest(f"'{name}' is ambiguous: source '{self.source_name}' has {' and '.join(listed)}")
+        self._spellings[name] = listed[0]
+        return await ask(f"namespaces/{segment(listed[0])}")
 
     async def _all_pages(self, path: str, field: str, missing: MetafedError | None) -> list[Any]:
         found: list[Any] = []

@@ -13,6 +13,7 @@ from metafed.errors import OutcomeUnknown, SourceUnavailable
 from metafed.sources.breaker import Breaker
 from metafed.sources.hive_relay import ReplyLost
 from metafed.sources.http import HttpClient, NotSent, Silence, status_in_words
+from metafed.sources.iceberg.client import CatalogClient
 from metafed.sources.iceberg_relay import MAX_REPLY_BYTES, Headers
 from metafed.sources.refusals import IsMetafed
 
@@ -44,8 +45,13 @@ class HttpReply:
         return not self._held and self._response.content.at_eof()
 
     async def part(self) -> bytes:
-        held, self._held = self._held, b""
-        return held if held or self.ended else await self._client.next_part(self._response, self._deadline)
+        content = self._response.content
+        if self._on_close is None:
+            held, self._held = self._held, b""
+            return held
+        return (
+            content.read_nowait() if content.is_eof() else await self._client.next_part(self._response, self._deadline)
+        )
 
     async def whole(self) -> bytes:
         parts, size = [], 0
@@ -71,7 +77,7 @@ class Transport:
         self.base = str(URL(config.uri)).rstrip("/")
         self._source = config.name
         self._deadline = config.read_timeout_ms / 1000
-        self._client = HttpClient(config.name, config.connect_timeout_ms / 1000)
+        self._client = CatalogClient(config.name, config.connect_timeout_ms / 1000, self._deadline)
         self._breaker = Breaker(config.name, self._trial)
         self._under_way = 0
         self._closed = False
@@ -115,7 +121,7 @@ class Transport:
     async def _follow(self, method: str, url: URL, headers: Headers, body: bytes | None, writes: bool) -> HttpReply:
         """A redirect is never handed to the client, which would take its token along."""
         for _ in range(MAX_REDIRECTS + 1):
-            response = await self._client.request(method, url, headers, body, self._deadline)
+            response = await self._client.send(method, url, headers, body)
             if _MARKER in response.headers:
                 response.release()
                 raise IsMetafed(self._source)
