@@ -1,4 +1,3 @@
-import asyncio
 import json
 import sqlite3
 
@@ -77,11 +76,17 @@ def test_a_page_reads_the_same_in_slices(values, separators, same_first_field):
     first = {"Parameters": {}} if same_first_field else {}
     padding = "x" * (pages.SLICE_BYTES // 2)
     entries = [
-        {**first, "Values": [value], "StorageDescriptor": {"Location": value + padding, "Columns": [column] * 2}}
+        {
+            **first,
+            "Values": [value],
+            "StorageDescriptor": {"Location": value + padding, "Columns": [column] * len(value)},
+        }
         for value in values
     ]
     body = json.dumps({"Partitions": entries, "NextToken": "}"}, separators=separators).encode()
-    partitions, rest = asyncio.run(pages.PageDecoder(Table("d", "t"), orjson.loads).decode(body))
+    rest = {}
+    partitions = [p for some in pages.PageDecoder(Table("d", "t"), orjson.loads).slices(body, rest) for p in some]
     assert [(p.values, p.location) for p in partitions] == [((value,), value + padding) for value in values]
-    assert len({id(p.layout) for p in partitions}) <= 1
+    assert [len(p.layout.columns) for p in partitions] == [len(value) for value in values]
+    assert len({id(p.layout) for p in partitions}) == len(set(map(len, values)))
     assert rest == {"NextToken": "}"}

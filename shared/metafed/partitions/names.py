@@ -1,7 +1,8 @@
 """Hive's partition names, such as `day=2024-01-15/city=S%2FF`."""
 
+import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from urllib.parse import unquote
 
 from metafed.model.types import Column
@@ -21,7 +22,17 @@ def unescaped(text: str) -> str:
 
 
 def partition_name(keys: Sequence[Column], values: Sequence[str]) -> str:
-    return "/".join([f"{escaped(key.name.lower())}={escaped(value)}" for key, value in zip(keys, values, strict=False)])
+    return "/".join(map(_part, [key.name for key in keys], values))
+
+
+def partition_namer(keys: Sequence[Column]) -> Callable[[Sequence[str]], str]:
+    """For many partitions of one table, whose values repeat."""
+    names, part = [key.name for key in keys], functools.lru_cache(4096)(_part)
+    return lambda values: "/".join(map(part, names, values))
+
+
+def _part(key: str, value: str) -> str:
+    return f"{escaped(key.lower())}={escaped(value)}"
 
 
 def partition_spec(name: str) -> dict[str, str]:

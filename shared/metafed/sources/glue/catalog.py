@@ -157,7 +157,8 @@ class GlueCatalog(GlueReads):
             written += len(batch) - len(failures)
             for failure in failures:
                 detail = failure.get("ErrorDetail") or {}
-                error = error_for(self.source_name, operation, detail.get("ErrorCode"), detail.get("ErrorMessage", ""))
+                code = str(detail.get("ErrorCode"))
+                error = error_for(self.source_name, operation, code, detail.get("ErrorMessage", ""))
                 if not isinstance(error, MetafedError):
                     raise OutcomeUnknown(self.source_name, str(error))
                 if type(error) is not harmless:

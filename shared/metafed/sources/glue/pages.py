@@ -1,14 +1,13 @@
-"""Decodes pages of partitions. A page is megabytes of JSON, so it is taken in slices, and other calls run between."""
+"""Decodes pages of partitions. One is megabytes of JSON, so it is taken in slices, and other calls run between."""
 
-import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import orjson
 
 from metafed.model.entities import Layout, Partition, Table
+from metafed.model.types import Column
 from metafed.sources.glue.shapes import Json, layout_from_glue, seconds, texts
 
 SLICE_BYTES = 16_000
@@ -18,52 +17,62 @@ _OPENING = re.compile(rb'"Partitions": ?\[(\{"\w+":)')
 
 
 class PageDecoder:
+    """Most of a page is one list of columns, over and over. Once seen, it is replaced by a number before parsing."""
+
     def __init__(self, table: Table, parse: Callable[[bytes], Json]) -> None:
         self._parse = parse
         self._table = table
+        self._numbers: dict[bytes, int] = {}
+        self._column_lists: list[tuple[Column, ...]] = []
+        self._abbreviation = b"", b""
         self._layouts: dict[bytes, Layout] = {}
-        self._last: tuple[Json, Layout] = ({}, table.layout)  # a partition with no descriptor reads as its table
+        self._last: tuple[Json, Layout] = ({}, table.layout)
 
-    async def decode(self, body: bytes) -> tuple[list[Partition], Json]:
-        """Its partitions, and the page's other fields."""
-        partitions: list[Partition] = []
+    def slices(self, body: bytes, rest: Json) -> Iterator[list[Partition]]:
+        """When they end, `rest` holds the page's other fields."""
         if len(body) > SLICE_BYTES and (opening := _OPENING.search(body)):
             first = start = opening.start(1)
             boundary = re.compile(rb"\}, ?(?=" + re.escape(opening[1]) + b")")
             while cut := boundary.search(body, start + SLICE_BYTES):
                 try:
-                    found = orjson.loads(b"[%b}]" % body[start : cut.start()])
+                    entries = orjson.loads(b"[%b}]" % body[start : cut.start()].replace(*self._abbreviation))
                 except orjson.JSONDecodeError:  # the cut fell inside a partition, so the rest is taken whole
                     break
-                partitions += self._partitions(found)
+                yield self._partitions(entries)
                 start = cut.end()
-                await asyncio.sleep(0)
             body = body[:first] + body[start:]
-        page = self._parse(body)
-        return partitions + self._partitions(page.pop("Partitions", None) or ()), page
+        rest |= self._parse(body)
+        yield self._partitions(rest.pop("Partitions", None) or ())
 
-    def _partitions(self, entries: Any) -> list[Partition]:
+    def _partitions(self, entries: Iterable[Json]) -> list[Partition]:
         partitions = []
         for entry in entries:
-            values = entry.get("Values") or ()
             descriptor = entry.get("StorageDescriptor") or {}
             location = descriptor.pop("Location", None) or None
             if descriptor != self._last[0]:
                 self._last = descriptor, self._layout(descriptor)
             parameters, created_at = texts(entry.get("Parameters")), seconds(entry.get("CreationTime"))
-            partitions.append(Partition(tuple(values), location, self._last[1], parameters, created_at))
+            values = tuple(entry.get("Values") or ())
+            partitions.append(Partition(values, location, self._last[1], parameters, created_at))
         return partitions
 
     def _layout(self, descriptor: Json) -> Layout:
+        """Crawlers put each partition's own counts in its descriptor. The columns are still held only once."""
         if not descriptor:
             return self._table.layout
-        # Crawlers put each partition's own counts in its descriptor. The columns are still held only once.
         columns = descriptor.get("Columns")
-        spelling = orjson.dumps(columns)
-        if spelling not in self._layouts:
-            self._layouts[spelling] = layout_from_glue({"Columns": columns})
-        shared = self._layouts[spelling].columns
-        rest = {**descriptor, "Columns": id(shared)}
-        if (key := orjson.dumps(rest, option=orjson.OPT_SORT_KEYS)) not in self._layouts:
-            self._layouts[key] = replace(layout_from_glue(rest | {"Columns": None}), columns=shared)
+        number = columns if isinstance(columns, int) else self._number_of(columns)
+        key = orjson.dumps(descriptor | {"Columns": number}, option=orjson.OPT_SORT_KEYS)
+        if key not in self._layouts:
+            layout = layout_from_glue(descriptor | {"Columns": None})
+            self._layouts[key] = replace(layout, columns=self._column_lists[number])
         return self._layouts[key]
+
+    def _number_of(self, columns: list[Json] | None) -> int:
+        text = b'"Columns":' + orjson.dumps(columns)
+        if text not in self._numbers:
+            self._numbers[text] = len(self._column_lists)
+            self._column_lists.append(layout_from_glue({"Columns": columns}).columns)
+        if columns:
+            self._abbreviation = text, b'"Columns":%d' % self._numbers[text]
+        return self._numbers[text]

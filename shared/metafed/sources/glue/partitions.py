@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 
 from metafed.errors import Forbidden, InvalidRequest, SourceUnavailable
 from metafed.model.entities import Partition, Table
@@ -96,8 +96,7 @@ class PartitionReader:
         request = {**request, "Segment": {"SegmentNumber": number, "TotalSegments": SEGMENTS}}
         try:
             while True:
-                partitions, rest = await self._fetch("GetPartitions", request)
-                await arrivals.put(partitions)
+                rest = await self._deliver("GetPartitions", request, arrivals.put)
                 if not rest.get("NextToken"):
                     break
                 request["NextToken"] = rest["NextToken"]
@@ -107,7 +106,20 @@ class PartitionReader:
             await arrivals.put(None)
 
     async def _fetch(self, operation: str, request: Json) -> tuple[list[Partition], Json]:
+        partitions: list[Partition] = []
+
+        async def collect(some: list[Partition]) -> None:
+            partitions.extend(some)
+            await asyncio.sleep(0)
+
+        return partitions, await self._deliver(operation, request, collect)
+
+    async def _deliver(self, operation: str, request: Json, take: Callable[[list[Partition]], Awaitable[None]]) -> Json:
+        """Returns the reply's other fields."""
+        rest: Json = {}
         async with self._glue.bulk:
             body = await self._glue.read_bytes(operation, **request)
             async with self._decoding:
-                return await self._decoder.decode(body)
+                for partitions in self._decoder.slices(body, rest):
+                    await take(partitions)
+        return rest

@@ -1,7 +1,6 @@
 """Reads of partitions."""
 
 import asyncio
-import heapq
 import itertools
 from collections.abc import AsyncIterator, Iterable, Iterator
 
@@ -9,16 +8,16 @@ from metafed.errors import InvalidRequest, NotFound
 from metafed.model.entities import Partition, Table
 from metafed.partitions.filter_parser import parse_filter
 from metafed.partitions.filters import And, predicate_of, with_leading_values
-from metafed.partitions.names import partition_name
+from metafed.partitions.names import partition_name, partition_namer
 from metafed.wire import thrift
 from metafed.wire.hive_api import hive_struct
 from metafed.wire.hive_messages import UNKNOWN_METHOD, HiveFailure
 from metafed.wire.hive_partitions import PartitionEncoder, partition_to_hive
 from metafed.wire.thrift import INT32, ApplicationError
+from metafed_router.hive.translated.sorted_runs import Row, SortedRuns
 from metafed_router.hive.translated.translation import Translation, handles
 
 BATCH = 16  # partitions handled before other clients get a turn
-RUN = 250  # sorted at once. Runs are merged as the reply goes out, since one sort of all would hold everyone up.
 
 
 @handles("get_partition get_partition_with_auth get_partition_by_name get_partition_req")
@@ -38,22 +37,19 @@ async def get_partition(call: Translation) -> bytes:
 async def get_partitions(call: Translation) -> Iterable[bytes]:
     table = await call.table()
     encoder = PartitionEncoder(call.owner.name, table.name)
-    runs: list[list[tuple[str, bytes, bytes]]] = [[]]
+    name_of = partition_namer(table.partition_keys)
+    encoded = SortedRuns()
     async for batch in selected(call, table):
-        runs[-1] += [(partition_name(table.partition_keys, p.values), *encoder.encode(p)) for p in batch]
-        runs[-1].sort()
-        if len(runs[-1]) >= RUN:
-            runs.append([])
-    count = len(call.limited(range(sum(map(len, runs)))))
-    return _list_reply(call, count, itertools.islice(heapq.merge(*runs), count))
+        encoded.add([(name_of(p.values), *encoder.encode(p)) for p in batch])
+    count = len(call.limited(range(encoded.count)))
+    return _list_reply(call, count, itertools.islice(encoded.drain(), count))
 
 
 @handles("get_partition_names get_partition_names_ps get_partition_names_ps_req fetch_partition_names_req")
 async def get_partition_names(call: Translation) -> bytes:
     table = await call.table()
-    names = [
-        partition_name(table.partition_keys, p.values) async for batch in selected(call, table, True) for p in batch
-    ]
+    name_of = partition_namer(table.partition_keys)
+    names = [name_of(p.values) async for batch in selected(call, table, True) for p in batch]
     return call.reply(call.limited(sorted(names)))
 
 
@@ -99,7 +95,7 @@ async def selected(call: Translation, table: Table, names_only: bool = False) ->
     else:
         terms = [inner for term in condition.terms for inner in (term.terms if isinstance(term, And) else [term])]
         pages = call.partitioned.partitions(table, condition := And(tuple(terms)), names_only)
-    matches = predicate_of(condition)
+    matches = predicate_of(condition) if condition.terms else bool
     async for page in pages:
         for start in range(0, len(page), BATCH):
             yield [p for p in page[start : start + BATCH] if _is_whole(p, table) and matches(p.values)]
@@ -116,7 +112,7 @@ async def _one_page(page: list[Partition]) -> AsyncIterator[list[Partition]]:
     yield page
 
 
-def _list_reply(call: Translation, count: int, encoded: Iterable[tuple[str, bytes, bytes]]) -> Iterator[bytes]:
+def _list_reply(call: Translation, count: int, encoded: Iterable[Row]) -> Iterator[bytes]:
     wrapped = call.wrapper is not None
     yield call.exchange.success()[:-1] + thrift.struct_list_opening(wrapped) + INT32.pack(count)
     for _, own, shared in encoded:
