@@ -24,7 +24,8 @@ GRANTS = [
 ]
 OPEN_TO_USERS = "/v1/endpoints"
 
-every_route = pytest.mark.parametrize("route", ROUTES, ids=lambda route: f"{route.method} {route.path}")
+OWN_ROUTES = [route for route in ROUTES if route.endpoint == "registry"]  # Gravitino's have their own test
+every_route = pytest.mark.parametrize("route", OWN_ROUTES, ids=lambda route: f"{route.method} {route.path}")
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +62,7 @@ def test_a_caller_who_administers_nothing_is_refused(route, guarded, issuer, as_
 @every_route
 def test_a_federations_admin_reads_it_and_changes_nothing(route, as_user):
     owner = as_user("owner")
-    assert (status_of(owner, route) == 403) == (route.method in ("PUT", "DELETE"))
+    assert (status_of(owner, route) == 403) == (route.method != "GET" and not route.path.endswith("/accept"))
     if "{federation}" in route.path:
         assert status_of(owner, route, "other") == status_of(owner, route, "absent") == 403
 

@@ -171,7 +171,8 @@ def test_the_openapi_document_describes_every_route(api):
     document = api("GET", "/openapi.json").body
     OpenAPI.model_validate(document)
     described = {(method.upper(), path) for path, operations in document["paths"].items() for method in operations}
-    assert described == {(route.method, route.path) for route in ROUTES} - {("GET", "/openapi.json")}
+    own = {(route.method, route.path) for route in ROUTES if route.endpoint == "registry"}
+    assert described == own - {("GET", "/openapi.json")}
     schemas = document["components"]["schemas"]
     assert set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(document))) == set(schemas)
     assert "uri" in schemas["HiveConfig"]["required"]
