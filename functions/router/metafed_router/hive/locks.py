@@ -74,7 +74,9 @@ async def _lockable_owner(exchange: Exchange, database: str, writes: bool) -> Ho
         owner = await federation.owner(database)
     except NoSuchDatabase:
         # Hive locks a database before it creates it.
-        return rules.place_new_database(await federation.sight(database), federation.sources) if writes else None
+        return (
+            rules.place_new_database(await federation.sight(database), federation.ownership.indexed) if writes else None
+        )
     return owner if owner.source.hive and not owner.source.config.read_only else None
 
 
