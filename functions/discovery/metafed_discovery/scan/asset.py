@@ -1,11 +1,24 @@
 """Scans one asset: list, group, name, infer. Everything here blocks."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from metafed.lakes.entities import Action
+from metafed_discovery.scan.file_names import stem_of
+from metafed_discovery.scan.grouping import groups_in, loose_groups
+from metafed_discovery.scan.groups import Group, Problem
+from metafed_discovery.scan.inference import Inference
+from metafed_discovery.scan.naming import assign_ids, plain_id
+from metafed_discovery.scan.parts import WHOLE, Unit, pack, units_in, unpack
 from metafed_discovery.scan.plan import Part, Progress, Scanned, ScanPlan, Unchanged
+from metafed_discovery.scan.reading import Reader, in_order
+from metafed_discovery.scan.selection import selection_of
+from metafed_discovery.scan.storage import storage_of
+from metafed_discovery.scan.tree import Cursor, Folder
 
 FILES_PER_PART = 20_000
+TABLES_AT_ONCE = 32  # in a bucket, where a small table is mostly waiting
 
 
 def scan_asset(plan: ScanPlan, progress: Progress | None = None) -> Iterator[Scanned | Unchanged | Action]:
@@ -15,7 +28,21 @@ def scan_asset(plan: ScanPlan, progress: Progress | None = None) -> Iterator[Sca
     If the storage fails, this raises a `MetafedError`: `NotFound` for a missing bucket or local folder, `Forbidden`,
     or `Unavailable`. The results so far still hold.
     """
-    raise NotImplementedError
+    units, ids = unpack(plan.part) if plan.part else ([WHOLE], {})
+    with contextlib.closing(Reader(storage_of(plan), progress)) as reader:
+        pool = ThreadPoolExecutor(1 if reader.storage.is_local else TABLES_AT_ONCE)
+        try:
+            folders = in_order(pool, lambda unit: _listed(plan, reader, unit), units, TABLES_AT_ONCE)
+            grouped = [item for unit, folder in zip(units, folders, strict=True) for item in _grouped(unit, folder)]
+            groups = [item for item in grouped if isinstance(item, Group)]
+            reader.count_afresh(sum(group.count() for group in groups))
+            inference = Inference(plan, reader, _ids(plan, _wanted_ids(reader, groups), ids))
+            yield from (inference.action(item) for item in grouped if isinstance(item, Problem))
+            ahead = 1 if reader.storage.is_local else TABLES_AT_ONCE
+            for results in in_order(pool, lambda group: list(inference.results(group)), groups, ahead):
+                yield from results
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 def split_asset(plan: ScanPlan, files_per_part: int = FILES_PER_PART) -> list[Part]:
@@ -23,4 +50,43 @@ def split_asset(plan: ScanPlan, files_per_part: int = FILES_PER_PART) -> list[Pa
 
     There is at least one part. An entity is never divided, and ids do not collide between parts.
     """
-    raise NotImplementedError
+    with contextlib.closing(Reader(storage_of(plan), None)) as reader:
+        root = _listed(plan, reader, WHOLE)
+    units = list(units_in(root, (), files_per_part))
+    wanted = [_wanted_ids(reader, _grouped(unit, folder)) for unit, folder in units]
+    ids = _ids(plan, _wanted_ids(reader, groups_in(root)), {})
+    # A part works out most ids by itself. It is told those that another part may have taken from it.
+    told = [
+        {path: ids[path] for path, name in some.items() if ids[path] != name and path not in plan.known}
+        for some in wanted
+    ]
+    return pack(units, told, files_per_part)
+
+
+def _listed(plan: ScanPlan, reader: Reader, unit: Unit) -> Folder:
+    cursor = Cursor(Folder(), selection_of(plan.include, plan.exclude)).down(unit.path)
+    if cursor is None:
+        return Folder()
+    reader.storage.list_into(cursor, unit.path, unit.deep, reader.count)
+    cursor.folder.settle({})
+    return cursor.folder
+
+
+def _grouped(unit: Unit, folder: Folder) -> Iterator[Group | Problem]:
+    return (groups_in if unit.deep else loose_groups)(folder, unit.path)
+
+
+def _wanted_ids(reader: Reader, grouped: Iterable[Group | Problem]) -> dict[str, str]:
+    """By data path, and in the order of their claims: first a folder that has the very name."""
+    groups = [item for item in grouped if isinstance(item, Group)]
+    claims = []
+    for group in (*groups, *(part for whole in groups for part in whole.apart)):
+        *folders, name = group.path or reader.storage.uri.split("/")[-1:]
+        text = "/".join([*folders, name if group.has_folder else stem_of(name)])
+        wanted = plain_id(text if text.strip("*") else reader.storage.uri.rpartition("/")[2])
+        claims.append((not group.path, not group.has_folder, wanted != text, reader.location(group.path), wanted))
+    return {path: wanted for *_, path, wanted in sorted(claims)}
+
+
+def _ids(plan: ScanPlan, wanted: dict[str, str], told: dict[str, str]) -> dict[str, str]:
+    return assign_ids(wanted, told | {path: known.id for path, known in plan.known.items()}, plan.taken_ids)

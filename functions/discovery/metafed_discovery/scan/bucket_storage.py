@@ -1,0 +1,123 @@
+"""An asset in an S3 or Cloud Storage bucket."""
+
+import contextlib
+import io
+import logging
+import zlib
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from obstore.exceptions import NotFoundError, PermissionDeniedError, UnauthenticatedError
+
+from metafed.config.source import SourceConfig
+from metafed.config.storage import StorageConfig
+from metafed.errors import Forbidden, MetafedError, NotFound, Unavailable
+from metafed.storage.buckets import open_bucket
+from metafed.storage.locations import Location
+from metafed_discovery.scan.plan import ScanPlan
+from metafed_discovery.scan.tree import Cursor, Path
+
+if TYPE_CHECKING:
+    from obstore.store import ObjectStore
+
+PAGE = 1000
+READ_AHEAD = 2**18
+
+_log = logging.getLogger("metafed")
+
+
+class BucketStorage:
+    is_local = False
+
+    def __init__(self, plan: ScanPlan, location: Location) -> None:
+        self.uri = plan.uri.rstrip("/")
+        self._prefix = "".join(f"{part}/" for part in location.parts)
+        source = SourceConfig(name="scan", rank=0, kind="lake", storage=plan.storage or StorageConfig())
+        with self._listing():
+            self._bucket = open_bucket(source, location.scheme, location.bucket)
+
+    def list_into(self, cursor: Cursor, path: Path, deep: bool, listed: Callable[[int], None]) -> None:
+        prefix = self._prefix + "".join(f"{part}/" for part in path)
+        last_folder = ""
+        place: Cursor | None = cursor
+        for page in self._pages(prefix, deep):
+            for found in page:
+                folder, _, name = found["path"][len(prefix) :].rpartition("/")
+                if folder != last_folder:
+                    last_folder, place = folder, cursor.down(folder.split("/") if folder else ())
+                if place and name:
+                    version = zlib.crc32(f"{found['e_tag']}{found['last_modified'].timestamp()}".encode())
+                    place.add(name, found["size"], version)
+            listed(len(page))
+
+    def open(self, path: str, size: int) -> BinaryIO:
+        return io.BufferedReader(_Object(self._bucket, self._prefix + path, size, f"{self.uri}/{path}"), READ_AHEAD)
+
+    def _pages(self, prefix: str, deep: bool) -> Iterator[Any]:
+        with self._listing():
+            if deep:
+                yield from self._bucket.list(prefix or None, chunk_size=PAGE)
+            else:
+                yield self._bucket.list_with_delimiter(prefix or None)["objects"]
+
+    @contextlib.contextmanager
+    def _listing(self) -> Iterator[None]:
+        try:
+            with _converted("list", self.uri):
+                yield
+        except FileNotFoundError:
+            raise NotFound(f"The bucket of '{self.uri}' does not exist") from None
+        except PermissionError:
+            raise Forbidden(f"The storage does not let metafed list '{self.uri}'") from None
+
+
+class _Object(io.RawIOBase):
+    """Each read is one request. The listing gave the size, so none is spent on asking for it."""
+
+    def __init__(self, bucket: "ObjectStore", key: str, size: int, location: str) -> None:
+        self._bucket, self._key, self._size, self._location = bucket, key, size, location
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = max(0, offset + (0, self._position, self._size)[whence])
+        return self._position
+
+    def readall(self) -> bytes:
+        return bytes(self._next(self._size))
+
+    def readinto(self, buffer: Any) -> int:
+        content = self._next(len(buffer))
+        buffer[: len(content)] = content
+        return len(content)
+
+    def _next(self, length: int) -> memoryview:
+        end = min(self._position + length, self._size)
+        if end <= self._position:
+            return memoryview(b"")
+        with _converted("read", self._location):
+            content = memoryview(self._bucket.get_range(self._key, start=self._position, end=end))  # type: ignore[arg-type, unused-ignore]
+        self._position += len(content)
+        return content
+
+
+@contextlib.contextmanager
+def _converted(verb: str, location: str) -> Iterator[None]:
+    try:
+        yield
+    except MetafedError:
+        raise
+    except Exception as error:  # obstore's, and those of either cloud's SDK
+        # obstore gives a listing's failure no type of its own.
+        cause = str(error).partition("\n")[0]
+        if isinstance(error, NotFoundError | FileNotFoundError) or "status code: 404" in cause:
+            raise FileNotFoundError(location) from None
+        if isinstance(error, PermissionDeniedError | UnauthenticatedError) or "status code: 403" in cause:
+            raise PermissionError(location) from None
+        _log.warning("Could not %s '%s': %s", verb, location, cause)
+        raise Unavailable(f"metafed could not {verb} '{location}'; its log has the cause") from None

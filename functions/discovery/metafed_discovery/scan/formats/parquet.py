@@ -1,0 +1,112 @@
+"""Parquet: one read of each file's tail. A schema is parsed only the first time that its bytes are seen."""
+
+import functools
+import io
+from collections.abc import Mapping
+
+from metafed.lakes.entities import Format, FormatKind
+from metafed.model.types import Array, Column, ColumnType, Foreign, Kind, Map, Primitive, Struct
+from metafed_discovery.scan.formats.arrow_types import columns_of
+from metafed_discovery.scan.formats.base import DataFile, Facts, Options, Schema, SchemaConflict, Unreadable
+from metafed_discovery.scan.formats.merging import merged_columns
+
+TAIL_BYTES = 2**16
+MAX_SCHEMA_BYTES = 2**24
+RECENT_SCHEMAS = 16
+
+_MAGIC, _ENCRYPTED = b"PAR1", b"PARE"
+_SCHEMA_FIELD = 2
+_NO_ROWS = b"\x16\x00\x19\x0c\x00"  # the rest of a footer: `num_rows` is 0, `row_groups` is empty, the end
+
+# A footer begins with the schema, and Thrift marks where a value ends. So the same first bytes mean the same schema.
+_recent: tuple[bytes, ...] = ()
+
+
+def facts_of(file: DataFile, options: Options) -> Facts | None:
+    global _recent
+    footer = _footer(file)
+    for schema in _recent:
+        if footer.startswith(schema):
+            return schema
+    schema = footer[: _end_of_schema(footer)]
+    _columns(schema)
+    _recent = (schema, *_recent[: RECENT_SCHEMAS - 1])
+    return schema
+
+
+def schema_of(files: Mapping[Facts, str], options: Options) -> Schema:
+    schemas: dict[tuple[Column, ...], str] = {}
+    for schema, file in files.items():
+        schemas.setdefault(_columns(schema), file)
+    merged_columns(schemas)
+    try:
+        columns = merged_columns({_stored(Struct(columns)).fields: file for columns, file in schemas.items()})  # type: ignore[union-attr]
+    except SchemaConflict as conflict:
+        reason = f"{conflict}. One of them holds only nulls and was written with no type, which engines take for int"
+        raise SchemaConflict(reason, conflict.files) from None
+    unknown = tuple(f"Engines have no type for the column '{c.name}'" for c in columns if isinstance(c.type, Foreign))
+    return Schema(columns, Format(FormatKind.PARQUET), unknown)
+
+
+def _footer(file: DataFile) -> bytes:
+    with file.open() as stream:
+        stream.seek(max(0, file.size - TAIL_BYTES))
+        tail = stream.read(min(file.size, TAIL_BYTES))
+        if tail.endswith(_ENCRYPTED):
+            raise Unreadable("Its Parquet footer is encrypted")
+        length = int.from_bytes(tail[-8:-4], "little")
+        if not tail.endswith(_MAGIC) or length + 12 > file.size:
+            raise Unreadable("It does not end as a Parquet file does: it is cut short, or is something else")
+        if length + 8 <= len(tail):
+            return tail[-8 - length : -8]
+        stream.seek(file.size - 8 - length)
+        return stream.read(min(length, MAX_SCHEMA_BYTES))
+
+
+def _end_of_schema(footer: bytes) -> int:
+    from thrift.protocol.TCompactProtocol import TCompactProtocol
+    from thrift.transport.TTransport import TMemoryBuffer
+
+    buffer = TMemoryBuffer(footer)
+    protocol = TCompactProtocol(buffer, len(footer), len(footer))
+    try:
+        protocol.readStructBegin()
+        for _ in range(_SCHEMA_FIELD):
+            _, field_type, field = protocol.readFieldBegin()
+            protocol.skip(field_type)
+            protocol.readFieldEnd()
+    except Exception:  # Thrift has no one error for damaged input
+        field = None
+    if field != _SCHEMA_FIELD:
+        raise Unreadable("Its Parquet footer is damaged")
+    end: int = buffer.cstringio_buf.tell()
+    return end
+
+
+@functools.lru_cache(256)
+def _columns(schema: bytes) -> tuple[Column, ...]:
+    """From a file made of the schema alone. Arrow's own notes in a footer are left out, as engines ignore them."""
+    import pyarrow
+    import pyarrow._parquet  # `pyarrow.parquet` also loads every file system
+
+    footer = schema + _NO_ROWS
+    reader = pyarrow._parquet.ParquetReader()
+    try:
+        reader.open(io.BytesIO(_MAGIC + footer + len(footer).to_bytes(4, "little") + _MAGIC))
+        return columns_of(reader.schema_arrow)
+    except (pyarrow.ArrowException, OSError, ValueError, RecursionError) as error:
+        raise Unreadable(f"Its Parquet schema cannot be read: {error}") from None
+
+
+def _stored(column_type: ColumnType) -> ColumnType:
+    """Parquet keeps a column with no type as 32-bit integers."""
+    match column_type:
+        case Primitive(Kind.VOID):
+            return Primitive(Kind.INT)
+        case Array(element):
+            return Array(_stored(element))
+        case Map(key, value):
+            return Map(_stored(key), _stored(value))
+        case Struct(fields):
+            return Struct(tuple(Column(f.name, _stored(f.type), f.comment, f.required) for f in fields))
+    return column_type

@@ -1,0 +1,134 @@
+"""The schemas of Iceberg, Delta and Hudi tables, from their own metadata and never from their data files."""
+
+import io
+import re
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+
+from metafed.iceberg.schemas import columns_of
+from metafed.lakes.entities import Format, FormatKind
+from metafed.model.types import Array, Column, ColumnType, Foreign, Kind, Map, Primitive, Struct
+from metafed_discovery.scan.formats.base import Schema, Unreadable
+from metafed_discovery.scan.groups import Leaf
+from metafed_discovery.scan.storage import Storage
+from metafed_discovery.scan.tree import File
+
+MAX_BYTES = 2**28
+HINT = "version-hint.text"
+
+_ICEBERG_VERSION = re.compile(r"v?(\d{1,9})[-.]")
+_DELTA_ENTRY = re.compile(r"(\d{20})(?:\.json|\.checkpoint(?:\.[\w.-]+)?\.(?:parquet|json))")
+_DECIMAL = re.compile(r"decimal\((\d+), ?(\d+)\)")
+_DELTA_KINDS = {
+    **{kind.value: kind for kind in (Kind.BOOLEAN, Kind.FLOAT, Kind.DOUBLE, Kind.STRING, Kind.BINARY, Kind.DATE)},
+    "byte": Kind.TINYINT,
+    "short": Kind.SMALLINT,
+    "integer": Kind.INT,
+    "long": Kind.BIGINT,
+    "void": Kind.VOID,
+    "timestamp": Kind.INSTANT,
+    "timestamp_ntz": Kind.TIMESTAMP,
+}
+
+
+def schema_in_log(storage: Storage, kind: FormatKind, log: Leaf) -> Schema:
+    """Its partition columns are among the columns: engines take the partitions from the log too."""
+    if kind is FormatKind.HUDI:
+        return Schema((), Format(kind), ("Only Hudi's own reader can tell which files of a Hudi table are current",))
+    try:
+        return (_iceberg if kind is FormatKind.ICEBERG else _delta)(_Log(storage, log))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise Unreadable(f"Its {kind.title()} metadata is damaged") from None
+
+
+class _Log:
+    def __init__(self, storage: Storage, log: Leaf) -> None:
+        self.files = log.files
+        self._storage, self._folder = storage, "/".join(log.folder)
+
+    def location(self, file: File) -> str:
+        return f"{self._storage.uri}/{self._folder}/{file.name}"
+
+    def open(self, file: File) -> Any:
+        return self._storage.open(f"{self._folder}/{file.name}", file.size)
+
+    def read(self, file: File) -> bytes:
+        import gzip
+        import zlib
+
+        with self.open(file) as stream:
+            content: bytes = stream.read(min(file.size, MAX_BYTES + 1))
+        try:
+            if content.startswith(b"\x1f\x8b"):
+                content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_BYTES + 1)
+        except (OSError, EOFError, zlib.error):
+            raise ValueError from None
+        if len(content) > MAX_BYTES:
+            raise Unreadable(f"'{file.name}' is larger than the limit of {MAX_BYTES // 2**20} MB")
+        return content
+
+
+def _iceberg(log: _Log) -> Schema:
+    """The highest version is the current one: a hint can only lag behind it."""
+
+    def version(file: File) -> int:
+        return int(numbered[1]) if (numbered := _ICEBERG_VERSION.match(file.name)) else -1
+
+    files = [file for file in log.files if file.name != HINT]
+    highest = max(map(version, files))
+    newest = [file for file in files if version(file) == highest]
+    tables = {file.name.count("-") > 1 and file.name for file in files if version(file) == 0} - {False}
+    misreadings: tuple[str, ...] = ()
+    if len(newest) > 1 or len(tables) > 1:
+        rivals = " and ".join(sorted(map(str, tables))[:2] if len(tables) > 1 else [file.name for file in newest[:2]])
+        misreadings = (f"Only its catalog knows which metadata file is current: {rivals} have the same version",)
+    columns = columns_of(orjson.loads(log.read(newest[-1])))
+    return Schema(columns, Format(FormatKind.ICEBERG, metadata_location=log.location(newest[-1])), misreadings)
+
+
+def _delta(log: _Log) -> Schema:
+    """The latest `metaData` entry, which is in a commit since the last checkpoint or else in that checkpoint."""
+    for file in sorted((file for file in log.files if _DELTA_ENTRY.fullmatch(file.name)), key=_newest_first):
+        entries: Callable[[_Log, File], list[Any]] = _in_checkpoint if file.name.endswith(".parquet") else _in_commit
+        if found := entries(log, file):
+            return Schema(_delta_columns(orjson.loads(found[-1]["schemaString"])), Format(FormatKind.DELTA))
+    raise Unreadable("Its Delta log holds no schema")
+
+
+def _newest_first(file: File) -> tuple[int, str]:
+    return -int(file.name[:20]), file.name
+
+
+def _in_commit(log: _Log, file: File) -> list[Any]:
+    entries = (orjson.loads(line) for line in log.read(file).splitlines() if b'"metaData"' in line)
+    return [entry["metaData"] for entry in entries if entry.get("metaData")]
+
+
+def _in_checkpoint(log: _Log, file: File) -> list[Any]:
+    import pyarrow.parquet
+
+    with log.open(file) as stream:
+        table = pyarrow.parquet.ParquetFile(stream).read(["metaData.schemaString"], use_threads=False)
+    return [entry for column in table.columns for entry in column.drop_null().to_pylist() if entry["schemaString"]]
+
+
+def _delta_columns(struct: Any) -> tuple[Column, ...]:
+    return tuple(
+        Column(f["name"], _delta_type(f["type"]), (f.get("metadata") or {}).get("comment"), not f.get("nullable", True))
+        for f in struct["fields"]
+    )
+
+
+def _delta_type(delta: Any) -> ColumnType:
+    match delta:
+        case {"type": "struct"}:
+            return Struct(_delta_columns(delta))
+        case {"type": "array"}:
+            return Array(_delta_type(delta["elementType"]))
+        case {"type": "map"}:
+            return Map(_delta_type(delta["keyType"]), _delta_type(delta["valueType"]))
+    if decimal := _DECIMAL.fullmatch(delta):
+        return Primitive(Kind.DECIMAL, (int(decimal[1]), int(decimal[2])))
+    return Primitive(_DELTA_KINDS[delta]) if delta in _DELTA_KINDS else Foreign(delta)
