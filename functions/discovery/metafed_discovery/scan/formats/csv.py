@@ -14,6 +14,7 @@ from metafed_discovery.scan.formats.text_lines import (
     MAX_COLUMNS,
     Flaw,
     common_compression,
+    flaws_of_name,
     lines_of,
     reasons_for,
 )
@@ -48,7 +49,7 @@ def facts_of(file: DataFile, options: Options) -> CsvFacts | None:
         while block := lines.block():
             rows.add(block)
     gaps = tuple(gap and shape is not Shape.TEXT for gap, shape in zip(rows.gaps, rows.shapes, strict=True))
-    flaws = head.doubts + rows.flaws
+    flaws = flaws_of_name(file) + head.doubts + rows.flaws
     return CsvFacts(
         head.delimiter, head.lines, head.names, tuple(rows.shapes), gaps, rows.quoted, file.compression, flaws
     )

@@ -17,6 +17,7 @@ from metafed_discovery.scan.formats.text_lines import (
     Flaw,
     Lines,
     common_compression,
+    flaws_of_name,
     lines_of,
     reasons_for,
 )
@@ -48,7 +49,8 @@ def facts_of(file: DataFile, options: Options) -> JsonFacts | None:
             records.add(block)
     if records.place.fields is None and ARRAY not in records.flaws:
         return None
-    return JsonFacts(records.place.outline(), file.compression, tuple(itertools.starmap(Flaw, records.flaws.items())))
+    flaws = (*flaws_of_name(file), *itertools.starmap(Flaw, records.flaws.items()))
+    return JsonFacts(records.place.outline(), file.compression, flaws)
 
 
 def schema_of(files: Mapping[JsonFacts, str], options: Options) -> Schema:

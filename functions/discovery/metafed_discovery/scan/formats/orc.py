@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from metafed.lakes.entities import Format, FormatKind
-from metafed.model.types import Array, Column, ColumnType, Map, Struct
+from metafed.model.types import Array, Column, ColumnType, Kind, Map, Primitive, Struct
 from metafed_discovery.scan.formats.arrow_types import columns_of
 from metafed_discovery.scan.formats.base import DataFile, Options, Schema, Unreadable
 from metafed_discovery.scan.formats.merging import merged_columns
@@ -32,6 +32,11 @@ def schema_of(files: Mapping[tuple[Column, ...], str], options: Options) -> Sche
         for each, file in files.items()
         for found, expected in _misplaced(Struct(each), Struct(columns))
     ][:1]
+    reasons += [
+        f"'{column.name}' holds a timestamp with local time zone, on which Spark's ORC reader fails"
+        for column in columns
+        if _has_instant(column.type)
+    ]
     if [column.name for column in columns] == _TRANSACTIONAL:
         reasons.append("Its files are those of a transactional Hive table, so their rows are changes")
     return Schema(columns, Format(FormatKind.ORC, mime_type="application/x-orc"), tuple(reasons))
@@ -46,3 +51,14 @@ def _misplaced(found: ColumnType, expected: ColumnType) -> Iterator[tuple[str, s
                 yield from _misplaced(field.type, wanted.type)
         case (Array(inner), Array(wanted_inner)) | (Map(_, inner), Map(_, wanted_inner)):
             yield from _misplaced(inner, wanted_inner)
+
+
+def _has_instant(column_type: ColumnType) -> bool:
+    match column_type:
+        case Struct(fields):
+            return any(_has_instant(field.type) for field in fields)
+        case Array(element):
+            return _has_instant(element)
+        case Map(key, value):
+            return _has_instant(key) or _has_instant(value)
+    return column_type == Primitive(Kind.INSTANT)

@@ -18,6 +18,7 @@ MAX_COLUMNS = 10_000
 # A compressed file may hold the first, or the second times its size if that is more, but never more than the third.
 ALWAYS_UNPACKED, MAX_RATIO, MAX_UNPACKED = 2**28, 250, 2**36
 
+_HADOOP_SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "deflate": ".deflate"}
 _OPENERS: dict[str, Callable[[BinaryIO], Any]] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
 _ARROW_CODECS = {
     "zstd": "zstd",
@@ -31,7 +32,7 @@ class Flaw(NamedTuple):
     """Something in a file that engines would misread."""
 
     kind: str  # what is wrong with the line, and what follows from it
-    line: int
+    line: int  # 0 if it is about the whole file
 
 
 class Lines:
@@ -108,11 +109,20 @@ def _unpacked(stored: BinaryIO, compression: str | None) -> Any:
     return pyarrow.CompressedInputStream(stored, _ARROW_CODECS[compression])
 
 
+def flaws_of_name(file: DataFile) -> tuple[Flaw, ...]:
+    suffix = _HADOOP_SUFFIXES.get(file.compression or "", "")
+    if file.location.endswith(suffix):
+        return ()
+    return (Flaw(f"is compressed, and engines unpack it only if its name ends in {suffix}", 0),)
+
+
 def reasons_for(flaws: Iterable[tuple[Flaw, str]]) -> list[str]:
     """Takes each flaw with its file, and names one place for each kind."""
     reasons: dict[str, str] = {}
     for flaw, file in flaws:
-        reasons.setdefault(flaw.kind, f"Line {flaw.line} of '{file}' {flaw.kind}")
+        reasons.setdefault(
+            flaw.kind, f"Line {flaw.line} of '{file}' {flaw.kind}" if flaw.line else f"'{file}' {flaw.kind}"
+        )
     return list(reasons.values())
 
 
