@@ -1,9 +1,11 @@
 """Changing a Glue catalog. It has no locks, so a table is replaced only at the version that was read."""
 
+import asyncio
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from metafed.background import spawn
 from metafed.errors import (
     AlreadyExists,
     Conflict,
@@ -52,6 +54,9 @@ class GlueCatalog(GlueReads):
         await self._update(table, await self._unchanged(based_on))
 
     async def rename_table(self, table: Table, database: str, name: str) -> None:
+        await asyncio.shield(spawn(self._rename(table, database, name)))  # not left half done if the caller goes away
+
+    async def _rename(self, table: Table, database: str, name: str) -> None:
         """Glue cannot rename, so this copies and drops. The old entry is closed to commits before it goes."""
         if table.partition_keys:
             raise Unsupported(f"Glue cannot rename table '{table.name}', since its partitions would not move with it")

@@ -6,7 +6,7 @@ import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import TypeVar
 
-from metafed.errors import Forbidden, MetafedError, NoSuchDatabase, NotFound
+from metafed.errors import Forbidden, InvalidRequest, MetafedError, NoSuchDatabase, NotFound
 from metafed.model.entities import Database, Partition, Table
 from metafed.model.extras import ColumnStatistics, Function
 from metafed.partitions.filters import Filter
@@ -113,7 +113,7 @@ class GlueReads(PartitionedCatalog):
             return [function for found in await asyncio.gather(*map(self.functions, named)) for function in found]
         within = {"DatabaseName": database} if database else {}
         listed = self._glue.items("GetUserDefinedFunctions", "UserDefinedFunctions", Pattern=".*", **within)
-        with contextlib.suppress(Forbidden, NotFound):
+        with contextlib.suppress(Forbidden, NotFound, InvalidRequest):
             return [function_from_glue(database, found) async for found in listed]
         return []
 
@@ -160,7 +160,7 @@ class GlueReads(PartitionedCatalog):
 
     async def _statistics(self, operation: str, request: Json, columns: Sequence[str]) -> list[ColumnStatistics]:
         statistics: list[ColumnStatistics] = []
-        with contextlib.suppress(NotFound):
+        with contextlib.suppress(NotFound, InvalidRequest):  # a table that Glue only federates has none
             for batch in in_batches(list(filter(is_possible_name, columns)), COLUMNS_PER_CALL):
                 async with self._glue.bulk:
                     statistics += statistics_from_glue(await self._glue.read(operation, **request, ColumnNames=batch))
