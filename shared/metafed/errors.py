@@ -52,6 +52,7 @@ class NotFound(MetafedError):
 class NoSuchDatabase(NotFound):
     def __init__(self, name: str) -> None:
         super().__init__(f"There is no database named '{name}'")
+        self.name = name
 
 
 class NoSuchLock(NotFound):
@@ -61,6 +62,13 @@ class NoSuchLock(NotFound):
 class AlreadyExists(MetafedError):
     code = "already_exists"
     status = 409
+
+
+class DatabaseExists(AlreadyExists):
+    def __init__(self, name: str, source: str) -> None:
+        super().__init__(f"Database '{name}' already exists in source '{source}'")
+        self.name = name
+        self.source = source
 
 
 class Conflict(MetafedError):

@@ -18,7 +18,7 @@ from metafed.config.glue import GlueConfig
 from metafed.config.model import FederationConfig
 from metafed.config.problems import described
 from metafed.config.source import SourceConfig
-from metafed.errors import AlreadyExists, InvalidConfig, NotFound, ReadOnly, StoreUnavailable
+from metafed.errors import AlreadyExists, DatabaseExists, InvalidConfig, NotFound, ReadOnly, StoreUnavailable
 from metafed.federation import Federation
 from metafed.routing import rules
 from metafed.runtime import Runtime
@@ -135,7 +135,7 @@ def _link_in(config: FederationConfig, dataset: str) -> Linked | None:
 
 async def _require_free(federation: Federation, dataset: str) -> None:
     if owner := rules.owner_of(await federation.sight(dataset, recheck=True, everywhere=True)):
-        raise AlreadyExists(f"Database '{owner.name}' already exists in source '{owner.source.name}'")
+        raise DatabaseExists(owner.name, owner.source.name)
 
 
 async def _require_in_glue(config: GlueConfig, database: GlueDatabase) -> None:

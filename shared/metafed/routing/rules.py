@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from metafed.config.source import SourceConfig
-from metafed.errors import AlreadyExists, InvalidRequest, ReadOnly, SourceUnavailable, Unsupported
+from metafed.errors import DatabaseExists, InvalidRequest, ReadOnly, SourceUnavailable, Unsupported
 from metafed.routing.names import NameMap
 
 
@@ -137,7 +137,7 @@ def place_new_database(sighting: Sighting[S], sources: Sequence[S]) -> Holding[S
         if not source.config.read_only and (local_name := source.names.to_local(name)):
             return Holding(source, local_name)
     if sighting.holdings:
-        raise AlreadyExists(f"Database '{name}' already exists in source '{sighting.holdings[0].source.config.name}'")
+        raise DatabaseExists(name, sighting.holdings[0].source.config.name)
     raise ReadOnly(f"Database '{name}' cannot be created: no writable source exposes that name")
 
 
@@ -184,7 +184,7 @@ def require_nothing_hidden(source: Ranked, what: str) -> None:
 def _require_not_taken(sighting: Sighting[S]) -> None:
     for holding in sighting.holdings:
         if not isinstance(holding, Claim) and holding.source.config.name not in sighting.uncovered:
-            raise AlreadyExists(f"Database '{sighting.name}' already exists in source '{holding.source.config.name}'")
+            raise DatabaseExists(sighting.name, holding.source.config.name)
 
 
 def _outranks(source: Ranked, other: Ranked) -> bool:

@@ -21,6 +21,7 @@ class Asker:
 class NoSuchTable(NotFound):
     def __init__(self, database: str, name: str) -> None:
         super().__init__(f"There is no table named '{name}' in database '{database}'")
+        self.identifier = f"{database}.{name}"
 
 
 class Catalog(ABC):

@@ -3,7 +3,8 @@
 import atexit
 import contextlib
 import datetime
-import sys
+import json
+import os
 import threading
 import time
 
@@ -14,6 +15,8 @@ from metafed.telemetry import metrics
 OK = "ok"
 BATCH_SECONDS = 0.05
 BATCH_LINES = 200
+MAX_NAME_LENGTH = 1024  # a log service drops a line that is too long
+_STDOUT = 1
 _ORDINARY = frozenset({OK, "not_found"})
 MAX_BACKLOG = 200_000  # lines; past this a blocked output costs lines, which are counted, and never requests
 
@@ -41,7 +44,7 @@ def record(
         metrics.count_dropped_audit_line()
         return
     _backlog.append((time.time(), caller, endpoint, action, federation, database, table, source, outcome, seconds))
-    if len(_backlog) == 1:
+    if len(_backlog) == 1 and not _pending.is_set():
         _wake_writer()
 
 
@@ -51,8 +54,10 @@ def flush() -> None:
     try:
         while entries := _backlog[:BATCH_LINES]:
             del _backlog[: len(entries)]
-            with contextlib.suppress(OSError, ValueError), open(sys.stdout.fileno(), "wb", closefd=False) as output:
-                output.write(_lines(entries))
+            with contextlib.suppress(OSError):
+                unwritten = _lines(entries)
+                while unwritten:
+                    unwritten = unwritten[os.write(_STDOUT, unwritten) :]
             if len(entries) < BATCH_LINES:
                 break
     finally:
@@ -88,13 +93,17 @@ def _lines(entries: list[_Entry]) -> bytes:
             "endpoint": endpoint,
             "action": action,
             "federation": federation,
-            "database": database,
-            "table": table,
+            "database": database and database[:MAX_NAME_LENGTH],
+            "table": table and table[:MAX_NAME_LENGTH],
             "source": source,
             "outcome": outcome,
             "duration_ms": seconds * 1e6 // 1 / 1000,
         }
         for at, caller, endpoint, action, federation, database, table, source, outcome, seconds in entries
     ]
-    # One call for all of them. The separator cannot occur inside a value, where quotes are escaped.
-    return orjson.dumps(lines, option=orjson.OPT_UTC_Z)[1:-1].replace(b'},{"severity"', b'}\n{"severity"') + b"\n"
+    try:
+        encoded = orjson.dumps(lines, option=orjson.OPT_UTC_Z)
+    except orjson.JSONEncodeError:  # a caller sent half of a surrogate pair, which must not cost anyone's line
+        encoded = json.dumps(lines, separators=(",", ":"), default=datetime.datetime.isoformat).encode()
+    # One call has encoded all of them. The separator cannot occur inside a value, where quotes are escaped.
+    return encoded[1:-1].replace(b'},{"severity"', b'}\n{"severity"') + b"\n"

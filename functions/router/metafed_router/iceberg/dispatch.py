@@ -1,6 +1,6 @@
 """Finds the source of a call, checks that the caller may make it, and has it carried out there."""
 
-from metafed.errors import AlreadyExists, MetafedError, NoSuchDatabase, ReadOnly
+from metafed.errors import AlreadyExists, DatabaseExists, MetafedError, NoSuchDatabase, ReadOnly
 from metafed.routing import rules
 from metafed.routing.rules import Holding
 from metafed.sources.base import Source
@@ -98,7 +98,7 @@ async def _create_namespace(warehouse: Warehouse, call: Call) -> Answer:
         try:
             await warehouse.federation.writable(owner)
         except ReadOnly:
-            raise AlreadyExists(f"Database '{name}' already exists in source '{owner.source.name}'") from None
+            raise DatabaseExists(name, owner.source.name) from None
     return await _carry_out(warehouse, [owner], call)  # the remote decides what this caller is told
 
 

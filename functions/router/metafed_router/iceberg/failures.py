@@ -1,10 +1,9 @@
 """metafed's errors in the specification's terms."""
 
-import re
-
 from metafed.errors import (
     AlreadyExists,
     Conflict,
+    DatabaseExists,
     MetafedError,
     NoSuchDatabase,
     OutcomeUnknown,
@@ -22,8 +21,7 @@ UNKNOWN_OUTCOME_STATUS = {"POST": 500, "DELETE": 520}
 
 
 class NoSuchView(NoSuchTable):
-    def __init__(self, database: str, name: str) -> None:
-        MetafedError.__init__(self, f"There is no view named '{name}' in database '{database}'")
+    pass
 
 
 _TYPES: dict[type, str] = {
@@ -43,13 +41,6 @@ _TYPES_BY_STATUS = {
     422: "UnprocessableEntityException",
     500: "InternalServerError",
     503: "ServiceUnavailableException",
-}
-# The words of Iceberg's own catalogs, which its test suites require.
-_WORDING = {
-    r"There is no database named '(.*)'": r"Namespace does not exist: \1",
-    r"There is no table named '(.*)' in database '(.*)'": r"Table does not exist: \2.\1",
-    r"There is no view named '(.*)' in database '(.*)'": r"View does not exist: \2.\1",
-    r"Database '(.*)' already exists in (source '.*')": r"Namespace already exists: \1, in \2",
 }
 
 
@@ -80,8 +71,11 @@ async def send_error(request: Request, error: MetafedError) -> None:
 
 
 def _message(error: MetafedError) -> str:
-    if isinstance(error, NoSuchDatabase | NoSuchTable | AlreadyExists):
-        for ours, theirs in _WORDING.items():
-            if match := re.fullmatch(ours, str(error)):
-                return match.expand(theirs)
+    """In the words of Iceberg's own catalogs, which its test suites require."""
+    if isinstance(error, NoSuchDatabase):
+        return f"Namespace does not exist: {error.name}"
+    if isinstance(error, NoSuchTable):
+        return f"{'View' if isinstance(error, NoSuchView) else 'Table'} does not exist: {error.identifier}"
+    if isinstance(error, DatabaseExists):
+        return f"Namespace already exists: {error.name}, in source '{error.source}'"
     return str(error)
