@@ -77,6 +77,6 @@ def test_writes_are_refused_by_default(glue, layer, db, client):
         lambda: client.add_partition(make_partition(table, ["1"])),
         lambda: client.drop_database(f"ro_{db}", True, True),
     ):
-        with pytest.raises(MetaException, match="Source 'guarded' is read-only"):
+        with pytest.raises(MetaException, match=r"Source 'guarded' is read-only: .*`read_only: false`"):
             write()
     assert all(call.action.startswith("Get") for call in layer.calls)

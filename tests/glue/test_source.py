@@ -11,6 +11,7 @@ from metafed.partitions.filters import EVERYTHING
 from metafed.sources.catalog import NoSuchTable
 from metafed.sources.glue.client import THREADS
 from metafed.sources.refusals import NotLetIn
+from metafed.storage.files import Files
 from tests.testbed.glue import ACCOUNT, READER_ACTIONS
 from tests.testbed.glue_layer import Refusal
 from tests.testbed.glue_objects import add_table, descriptor
@@ -155,7 +156,7 @@ async def test_a_role_is_assumed_once(layer, db, catalog_with):
     assert {call.access_key[:4] for call in layer.calls} == {"ASIA"}
 
 
-async def test_web_identity_needs_no_aws_key(layer, db, catalog_with, monkeypatch, tmp_path):
+async def test_web_identity_needs_no_aws_key(glue, layer, db, source_with, catalog_with, monkeypatch, tmp_path):
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
     monkeypatch.setenv("AWS_WEB_IDENTITY_TOKEN_FILE", str(tmp_path / "token"))
@@ -168,6 +169,12 @@ async def test_web_identity_needs_no_aws_key(layer, db, catalog_with, monkeypatc
     [request] = map(parse_qs, layer.sts_calls)
     assert (request["RoleArn"], request["WebIdentityToken"]) == ([ROLE], ["header.claims.signature"])
     assert layer.calls[0].access_key.startswith("ASIA")
+
+    s3 = glue.client_of("s3")
+    s3.create_bucket(Bucket="files")
+    s3.put_object(Bucket="files", Key="metadata.json", Body=b"{}")
+    source = source_with(role=ROLE, web_identity="file", storage={"endpoint": glue.endpoint})
+    assert await Files(source.config).read("s3://files/metadata.json", 100) == b"{}"
 
 
 async def test_a_read_is_repeated_after_a_fault(layer, db, catalog):

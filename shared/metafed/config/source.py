@@ -17,6 +17,7 @@ NO_SOURCE_IDS = 2  # 0 marks an id that metafed never issued, 1 a lock that it g
 class SourceConfig(Section):
     # The settings that say which catalog this is. Names seen there hold for as long as these do.
     LOCATED_BY: ClassVar[frozenset[str]]
+    WHY_READ_ONLY: ClassVar[str] = ""  # for the kinds that are so by default
 
     name: Name
     rank: int = Field(ge=0, lt=2**31)

@@ -105,7 +105,8 @@ def shadowed_in(sighting: Sighting[S]) -> list[str]:
 
 def require_writable(source: Ranked) -> None:
     if source.config.read_only:
-        raise ReadOnly(f"Source '{source.config.name}' is read-only")
+        why = source.config.WHY_READ_ONLY
+        raise ReadOnly(f"Source '{source.config.name}' is read-only{why and f': {why}'}")
 
 
 def require_accepted(sighting: Sighting[S], owner: Holding[S]) -> None:

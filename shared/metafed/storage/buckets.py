@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from obstore.store import GCSStore, LocalStore, S3Store
 
+from metafed.config.glue import GlueConfig
 from metafed.config.source import SourceConfig
 from metafed.storage.locations import LOCAL
 
@@ -36,8 +37,10 @@ def _s3(source: SourceConfig, bucket: str, options: dict[str, Any]) -> S3Store:
     from botocore.config import Config
     from obstore.auth.boto3 import Boto3CredentialProvider
 
+    from metafed.sources.glue.credentials import aws_session
+
     endpoint, role = source.storage.endpoint, source.storage.role
-    session = boto3.Session()
+    session = aws_session(source) if isinstance(source, GlueConfig) else boto3.Session()
     limits = Config(
         connect_timeout=source.connect_timeout_ms / 1000,
         read_timeout=source.read_timeout_ms / 1000,
@@ -47,7 +50,8 @@ def _s3(source: SourceConfig, bucket: str, options: dict[str, Any]) -> S3Store:
     if endpoint:
         options["endpoint"] = endpoint.rstrip("/")
     if role is None:
-        return S3Store(bucket, region=region, credential_provider=Boto3CredentialProvider(session), **options)
+        provider = Boto3CredentialProvider(session, ttl=timedelta(minutes=10))  # boto3 renews 15 before the end
+        return S3Store(bucket, region=region, credential_provider=provider, **options)
 
     # A store that is not Amazon's answers STS calls at its one address.
     at_amazon = (urlsplit(endpoint or "").hostname or "").endswith((".amazonaws.com", ".amazonaws.com.cn"))

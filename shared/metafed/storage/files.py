@@ -118,7 +118,7 @@ class Files:
         from metafed.storage.buckets import open_bucket
 
         source = self._source
-        key = (source.name, source.storage, source.connect_timeout_ms, source.read_timeout_ms, *location[:2])
+        key = (source.model_dump_json(), *location[:2])
         if key not in _buckets:
             opened = await asyncio.to_thread(open_bucket, source, location.scheme, location.bucket)
             if len(_buckets) >= MAX_OPEN_BUCKETS:

@@ -42,6 +42,8 @@ def if_missing(error: MetafedError, *names: str) -> Iterator[None]:
 
 
 class GlueReads(PartitionedCatalog):
+    tells_case_apart = False
+
     def __init__(self, glue: GlueClient) -> None:
         self.source_name = glue.config.name
         self._glue = glue
