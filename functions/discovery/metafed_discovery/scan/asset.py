@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 from metafed.lakes.entities import Action
 from metafed_discovery.scan.file_names import stem_of
@@ -12,13 +11,12 @@ from metafed_discovery.scan.inference import Inference
 from metafed_discovery.scan.naming import assign_ids, plain_id
 from metafed_discovery.scan.parts import WHOLE, Unit, pack, units_in, unpack
 from metafed_discovery.scan.plan import Part, Progress, Scanned, ScanPlan, Unchanged
-from metafed_discovery.scan.reading import Reader, in_order
+from metafed_discovery.scan.reading import Reader
 from metafed_discovery.scan.selection import selection_of
 from metafed_discovery.scan.storage import storage_of
 from metafed_discovery.scan.tree import Cursor, Folder
 
 FILES_PER_PART = 20_000
-TABLES_AT_ONCE = 32  # in a bucket, where a small table is mostly waiting
 
 
 def scan_asset(plan: ScanPlan, progress: Progress | None = None) -> Iterator[Scanned | Unchanged | Action]:
@@ -30,19 +28,14 @@ def scan_asset(plan: ScanPlan, progress: Progress | None = None) -> Iterator[Sca
     """
     units, ids = unpack(plan.part) if plan.part else ([WHOLE], {})
     with contextlib.closing(Reader(storage_of(plan), progress)) as reader:
-        pool = ThreadPoolExecutor(1 if reader.storage.is_local else TABLES_AT_ONCE)
-        try:
-            folders = in_order(pool, lambda unit: _listed(plan, reader, unit), units, TABLES_AT_ONCE)
-            grouped = [item for unit, folder in zip(units, folders, strict=True) for item in _grouped(unit, folder)]
-            groups = [item for item in grouped if isinstance(item, Group)]
-            reader.count_afresh(sum(group.count() for group in groups))
-            inference = Inference(plan, reader, _ids(plan, _wanted_ids(reader, groups), ids))
-            yield from (inference.action(item) for item in grouped if isinstance(item, Problem))
-            ahead = 1 if reader.storage.is_local else TABLES_AT_ONCE
-            for results in in_order(pool, lambda group: list(inference.results(group)), groups, ahead):
-                yield from results
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        folders = reader.each(lambda unit: _listed(plan, reader, unit), units)
+        grouped = [item for unit, folder in zip(units, folders, strict=True) for item in _grouped(unit, folder)]
+        groups = [item for item in grouped if isinstance(item, Group)]
+        reader.count_afresh(sum(group.count() for group in groups))
+        inference = Inference(plan, reader, _ids(plan, _wanted_ids(reader, groups), ids))
+        yield from (inference.action(item) for item in grouped if isinstance(item, Problem))
+        for results in reader.each(lambda group: list(inference.results(group)), groups):
+            yield from results
 
 
 def split_asset(plan: ScanPlan, files_per_part: int = FILES_PER_PART) -> list[Part]:

@@ -5,7 +5,7 @@ import io
 import logging
 import zlib
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 from obstore.exceptions import NotFoundError, PermissionDeniedError, UnauthenticatedError
 
@@ -50,8 +50,9 @@ class BucketStorage:
                     place.add(name, found["size"], version)
             listed(len(page))
 
-    def open(self, path: str, size: int) -> BinaryIO:
-        return io.BufferedReader(_Object(self._bucket, self._prefix + path, size, f"{self.uri}/{path}"), READ_AHEAD)
+    def open(self, path: str, size: int, buffered: bool = True) -> BinaryIO:
+        raw = _Object(self._bucket, self._prefix + path, size, f"{self.uri}/{path}")
+        return io.BufferedReader(raw, READ_AHEAD) if buffered else cast(BinaryIO, raw)
 
     def _pages(self, prefix: str, deep: bool) -> Iterator[Any]:
         with self._listing():
@@ -77,6 +78,14 @@ class _Object(io.RawIOBase):
     def __init__(self, bucket: "ObjectStore", key: str, size: int, location: str) -> None:
         self._bucket, self._key, self._size, self._location = bucket, key, size, location
         self._position = 0
+        self._failure: Exception | None = None
+
+    def close(self) -> None:
+        """Repeats a failed read's error, which a format's library may have turned into a complaint about the file."""
+        super().close()
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
 
     def readable(self) -> bool:
         return True
@@ -87,6 +96,9 @@ class _Object(io.RawIOBase):
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._position = max(0, offset + (0, self._position, self._size)[whence])
         return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        return self.readall() if size < 0 else bytes(self._next(size))
 
     def readall(self) -> bytes:
         return bytes(self._next(self._size))
@@ -100,8 +112,12 @@ class _Object(io.RawIOBase):
         end = min(self._position + length, self._size)
         if end <= self._position:
             return memoryview(b"")
-        with _converted("read", self._location):
-            content = memoryview(self._bucket.get_range(self._key, start=self._position, end=end))  # type: ignore[arg-type, unused-ignore]
+        try:
+            with _converted("read", self._location):
+                content = memoryview(self._bucket.get_range(self._key, start=self._position, end=end))
+        except Exception as error:
+            self._failure = error
+            raise
         self._position += len(content)
         return content
 
@@ -115,7 +131,8 @@ def _converted(verb: str, location: str) -> Iterator[None]:
     except Exception as error:  # obstore's, and those of either cloud's SDK
         # obstore gives a listing's failure no type of its own.
         cause = str(error).partition("\n")[0]
-        if isinstance(error, NotFoundError | FileNotFoundError) or "status code: 404" in cause:
+        is_gone = "status code: 404" in cause or "status code: 416" in cause  # 416: replaced by a shorter file
+        if is_gone or isinstance(error, NotFoundError | FileNotFoundError):
             raise FileNotFoundError(location) from None
         if isinstance(error, PermissionDeniedError | UnauthenticatedError) or "status code: 403" in cause:
             raise PermissionError(location) from None

@@ -179,6 +179,8 @@ class Inference:
                 "Engines read whole folders, and this table shares its folder with other data; give it one of its own"
             )
             problems.append(Problem(issue, (group.path,)))
+        if kind in TABULAR and group.has_folder and not group.keys and group.leaves[-1].folder != group.path:
+            problems.append(Problem("Its files are in folders that are not partitions", (group.leaves[-1].folder,)))
         for folder, _ in group.leaves if group.keys else ():
             found.partitions.append(
                 EntityPartition(values_of(folder[len(group.path) :]), self._reader.location(folder))

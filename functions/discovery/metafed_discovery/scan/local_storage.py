@@ -39,9 +39,9 @@ class LocalStorage:
         except PermissionError as error:
             raise Forbidden(f"metafed may not list '{error.filename}'") from None
         except OSError as error:
-            raise Unavailable(f"metafed could not list '{error.filename}': {error.strerror}") from None
+            raise Unavailable(f"metafed could not list all of '{self.uri}': {error.strerror}") from None
 
-    def open(self, path: str, size: int) -> BinaryIO:
+    def open(self, path: str, size: int, buffered: bool = True) -> BinaryIO:
         file = self._root + path
         try:
             try:
@@ -54,34 +54,42 @@ class LocalStorage:
             raise
         except OSError as error:
             raise Unavailable(f"metafed could not read '{file}': {error.strerror}") from None
-        return BufferedReader(FileIO(descriptor))
+        return BufferedReader(FileIO(descriptor)) if buffered else FileIO(descriptor)
 
     def _list(self, cursor: Cursor, folder: str, deep: bool, listed: Callable[[int], None]) -> None:
         try:
-            entries = os.scandir(folder)
+            descriptor = os.open(folder, _READING | os.O_DIRECTORY)  # so that no `stat` walks the whole path again
         except FileNotFoundError:
             return
-        inner = []
-        with entries:
-            for entry in entries:
-                name = entry.name
-                if not name.isascii() and (text := os.fsencode(name).decode(errors="replace")) != name:
-                    cursor.leave_out(text, Why.NOT_TEXT)
-                elif entry.is_dir(follow_symlinks=False):
-                    inner.append(entry)
-                elif entry.is_symlink() and not self._file_behind(entry.path):
-                    cursor.leave_out(name, Why.LINK)
-                elif entry.is_file():
-                    try:
-                        status = entry.stat()
-                    except FileNotFoundError:
-                        continue
-                    # The time of the last change, which a copy cannot set back as it does the time of modification.
-                    cursor.add(name, status.st_size, status.st_ctime_ns)
+        try:
+            inner = self._add_files(cursor, folder, list(os.scandir(descriptor)))
+        finally:
+            os.close(descriptor)
         listed(len(cursor.folder.files))
-        for entry in inner if deep else ():
-            if below := cursor.enter(entry.name):
-                self._list(below, entry.path, deep, listed)
+        for name in inner if deep else ():
+            if below := cursor.enter(name):
+                self._list(below, f"{folder}/{name}", deep, listed)
+
+    def _add_files(self, cursor: Cursor, folder: str, entries: list[os.DirEntry[str]]) -> list[str]:
+        """Returns the names of the folders."""
+        inner = []
+        while entries:
+            entry = entries.pop()  # an entry that has been asked for its size is large
+            name = entry.name
+            if not name.isascii() and (text := os.fsencode(name).decode(errors="replace")) != name:
+                cursor.leave_out(text, Why.NOT_TEXT)
+            elif entry.is_dir(follow_symlinks=False):
+                inner.append(name)
+            elif entry.is_symlink() and not self._file_behind(f"{folder}/{name}"):
+                cursor.leave_out(name, Why.LINK)
+            elif entry.is_file():
+                try:
+                    status = entry.stat()
+                except FileNotFoundError:
+                    continue
+                # The time of the last change, which a copy cannot set back as it does the time of modification.
+                cursor.add(name, status.st_size, status.st_ctime_ns)
+        return inner
 
     def _file_behind(self, link: str) -> str | None:
         target = os.path.realpath(link)

@@ -2,7 +2,6 @@
 
 import io
 import re
-from collections.abc import Callable
 from typing import Any
 
 import orjson
@@ -10,6 +9,7 @@ import orjson
 from metafed.iceberg.schemas import columns_of
 from metafed.lakes.entities import Format, FormatKind
 from metafed.model.types import Array, Column, ColumnType, Foreign, Kind, Map, Primitive, Struct
+from metafed.storage.locations import BadLocation
 from metafed_discovery.scan.formats.base import Schema, Unreadable
 from metafed_discovery.scan.groups import Leaf
 from metafed_discovery.scan.storage import Storage
@@ -77,21 +77,33 @@ def _iceberg(log: _Log) -> Schema:
         return int(numbered[1]) if (numbered := _ICEBERG_VERSION.match(file.name)) else -1
 
     files = [file for file in log.files if file.name != HINT]
-    highest = max(map(version, files))
-    newest = [file for file in files if version(file) == highest]
-    tables = {file.name.count("-") > 1 and file.name for file in files if version(file) == 0} - {False}
-    misreadings: tuple[str, ...] = ()
-    if len(newest) > 1 or len(tables) > 1:
-        rivals = " and ".join(sorted(map(str, tables))[:2] if len(tables) > 1 else [file.name for file in newest[:2]])
-        misreadings = (f"Only its catalog knows which metadata file is current: {rivals} have the same version",)
-    columns = columns_of(orjson.loads(log.read(newest[-1])))
-    return Schema(columns, Format(FormatKind.ICEBERG, metadata_location=log.location(newest[-1])), misreadings)
+    newest = max(files, key=version)
+    metadata = orjson.loads(log.read(newest))
+    misreadings = []
+    # Twins of the highest version are rival commits. Twins of the first are tables that had this folder in turn.
+    for number in sorted({version(newest), 0}):
+        if len(twins := [file.name for file in files if version(file) == number]) > 1:
+            reason = f"{twins[0]} and {twins[1]} have the same version"
+            misreadings.append(f"Only its catalog knows which metadata file is current: {reason}")
+    if not _is_same_place(metadata["location"], log.location(newest).rsplit("/", 2)[0]):
+        misreadings.append(f"It was copied or moved: its metadata sends engines to '{metadata['location'][:300]}'")
+    found = Format(FormatKind.ICEBERG, metadata_location=log.location(newest))
+    return Schema(columns_of(metadata), found, tuple(misreadings))
+
+
+def _is_same_place(one: str, other: str) -> bool:
+    from metafed.storage.files import resolve
+
+    try:
+        return resolve(one) == resolve(other)
+    except BadLocation:
+        return one.rstrip("/") == other
 
 
 def _delta(log: _Log) -> Schema:
     """The latest `metaData` entry, which is in a commit since the last checkpoint or else in that checkpoint."""
     for file in sorted((file for file in log.files if _DELTA_ENTRY.fullmatch(file.name)), key=_newest_first):
-        entries: Callable[[_Log, File], list[Any]] = _in_checkpoint if file.name.endswith(".parquet") else _in_commit
+        entries = _in_checkpoint if file.name.endswith(".parquet") else _in_commit
         if found := entries(log, file):
             return Schema(_delta_columns(orjson.loads(found[-1]["schemaString"])), Format(FormatKind.DELTA))
     raise Unreadable("Its Delta log holds no schema")

@@ -8,7 +8,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import BinaryIO, NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 from metafed.errors import Unavailable, presentable
 from metafed.lakes.entities import ActionKind, FormatKind
@@ -20,6 +20,7 @@ from metafed_discovery.scan.storage import Storage
 from metafed_discovery.scan.tree import File, Path
 
 REQUESTS_AT_ONCE = 64
+TABLES_AT_ONCE = 32  # in a bucket, where a small table is mostly waiting
 TEXTS_AT_ONCE = 16  # a text file is read to its end, which takes memory
 
 _MAGIC = {b"PAR1": FormatKind.PARQUET, b"Obj\x01": FormatKind.AVRO, b"ORC": FormatKind.ORC, b'{"': FormatKind.JSON}
@@ -46,7 +47,7 @@ def format_of(kind: FormatKind) -> FileFormat:
     return cast(FileFormat, importlib.import_module(f"metafed_discovery.scan.formats.{kind.lower()}"))
 
 
-def in_order(pool: Executor, work: Callable[[A], B], items: Iterable[A], ahead: int) -> Iterator[B]:
+def _in_order(pool: Executor, work: Callable[[A], B], items: Iterable[A], ahead: int) -> Iterator[B]:
     """Like `pool.map`, but holds only so many items at a time."""
     started: deque[Future[B]] = deque()
     for item in items:
@@ -63,12 +64,16 @@ class Reader:
         self._progress = progress
         self._listed = self._done = 0
         self._counting = threading.Lock()
+        self._tables = ThreadPoolExecutor(TABLES_AT_ONCE)
         self._footers = ThreadPoolExecutor(REQUESTS_AT_ONCE)
         self._texts = ThreadPoolExecutor(min(os.cpu_count() or 1, TEXTS_AT_ONCE) if storage.is_local else TEXTS_AT_ONCE)
 
     def close(self) -> None:
-        for pool in (self._footers, self._texts):
-            pool.shutdown(cancel_futures=True)
+        for pool in (self._tables, self._footers, self._texts):
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def each(self, work: Callable[[A], B], tables: Iterable[A]) -> Iterator[B]:
+        return map(work, tables) if self.storage.is_local else _in_order(self._tables, work, tables, TABLES_AT_ONCE)
 
     def count(self, listed: int = 0, done: int = 0) -> None:
         if self._progress:
@@ -118,17 +123,26 @@ class Reader:
     def facts(
         self, files: Iterable[tuple[Path, File]], kind: FormatKind, said: Override, held: dict[Path, Facts]
     ) -> Iterator[Facts | Failure | None]:
-        module = format_of(kind)
+        facts_of, storage = format_of(kind).facts_of, self.storage
+        is_text, buffered = kind not in SELF_DESCRIBING, kind is not FormatKind.PARQUET
 
         def of_one(item: tuple[Path, File]) -> Facts | Failure | None:
-            path = (*item[0], item[1].name)
-            return held[path] if path in held else self._facts_of(module, "/".join(path), item[1], said)
+            folder, (name, size, _, _) = item
+            if held and (*folder, name) in held:
+                return held[(*folder, name)]
+            path = "/".join((*folder, name))
+            compression = (file_type(name).compression or said.compression or None) if is_text else None
+            opener = functools.partial(storage.open, path, size, buffered)
+            try:
+                return facts_of(DataFile(f"{storage.uri}/{path}", size, compression, opener), said.options)
+            except Exception as error:
+                return _failure(error)
 
-        if kind not in SELF_DESCRIBING:
-            return in_order(self._texts, of_one, files, 4 * TEXTS_AT_ONCE)
+        if is_text:
+            return _in_order(self._texts, of_one, files, 4 * TEXTS_AT_ONCE)
         if self.storage.is_local:  # handing a footer to a thread costs more than reading it
             return map(of_one, files)
-        return in_order(self._footers, of_one, files, 4 * REQUESTS_AT_ONCE)
+        return _in_order(self._footers, of_one, files, 4 * REQUESTS_AT_ONCE)
 
     def _note(self, reading: Reading, folder: Path, file: File, facts: Facts | Failure | None) -> Facts:
         if isinstance(facts, Failure):
@@ -137,14 +151,6 @@ class Reader:
         if facts is not None and facts not in reading.files:
             reading.files[facts] = self.location((*folder, file.name))
         return facts
-
-    def _facts_of(self, module: FileFormat, path: str, file: File, said: Override) -> Facts | Failure | None:
-        compression = file_type(file.name).compression or said.compression
-        opener: Callable[[], BinaryIO] = functools.partial(self.storage.open, path, file.size)
-        try:
-            return module.facts_of(DataFile(f"{self.storage.uri}/{path}", file.size, compression, opener), said.options)
-        except Exception as error:
-            return _failure(error)
 
 
 def _failure(error: Exception) -> Failure:

@@ -15,7 +15,7 @@ class Storage(Protocol):
     def list_into(self, cursor: Cursor, path: Path, deep: bool, listed: Callable[[int], None]) -> None:
         """Adds what is in the folder, and tells `listed` of each lot of files. Lists all of it, or raises."""
 
-    def open(self, path: str, size: int) -> BinaryIO:
+    def open(self, path: str, size: int, buffered: bool = True) -> BinaryIO:
         """It and its reads raise `FileNotFoundError`, `PermissionError`, or `Unavailable` for any other failure."""
 
 

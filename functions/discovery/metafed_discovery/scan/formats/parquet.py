@@ -11,6 +11,7 @@ from metafed_discovery.scan.formats.base import DataFile, Facts, Options, Schema
 from metafed_discovery.scan.formats.merging import merged_columns
 
 TAIL_BYTES = 2**16
+_LOCAL_TAIL_BYTES = 2**13  # where a second read costs less than a long first one
 MAX_SCHEMA_BYTES = 2**24
 RECENT_SCHEMAS = 16
 
@@ -50,8 +51,9 @@ def schema_of(files: Mapping[Facts, str], options: Options) -> Schema:
 
 def _footer(file: DataFile) -> bytes:
     with file.open() as stream:
-        stream.seek(max(0, file.size - TAIL_BYTES))
-        tail = stream.read(min(file.size, TAIL_BYTES))
+        wanted = min(file.size, _LOCAL_TAIL_BYTES if isinstance(stream, io.FileIO) else TAIL_BYTES)
+        stream.seek(file.size - wanted)
+        tail = stream.read(wanted)
         if tail.endswith(_ENCRYPTED):
             raise Unreadable("Its Parquet footer is encrypted")
         length = int.from_bytes(tail[-8:-4], "little")
