@@ -139,6 +139,7 @@ def test_what_engines_would_misread_has_its_columns_and_a_reason(content, reason
         ("country,2023,2024\nPeru,5,6\n", "may be a header or a row", {"header_rows": 1}),
         ("1,unknown\n2,5\n3,6\n", "may be a header or a row", {"header_rows": 0}),
         ("Ann,red\nBo,red\n", "may be a header or a row", {"header_rows": 0}),
+        ("item,price\n,EUR\ntea,2\njam,3\n", "Line 2 of 'a.csv' may be a header", {"header_rows": 1}),
         ("1,5;2,5\n3,5;4,5\n", "splits as well at ';' as at ','", {"delimiter": ";"}),
         ('id\tsaid\n1\t"Hi" she said\n', "has a quote that neither", {"quote": ""}),
     ],
@@ -150,6 +151,11 @@ def test_an_ambiguous_file_is_published_once_an_option_settles_it(content, reaso
 
 def test_a_repeated_header_is_named():
     assert one("id,name\n1,a\nid,name\n2,b\n").problems[0].startswith("Line 3 of 'a.csv' repeats the header")
+
+
+def test_a_line_of_totals_is_named():
+    assert one("id,item,price\n1,tea,2\n2,jam,3\nTotal,,5\n").problems[0].startswith("Line 4 of 'a.csv' holds totals")
+    assert one("firm,price\nShell,N/A\nEni,2\nTotal,3\n").problems == []
 
 
 def test_later_files_may_add_columns_at_the_end():

@@ -46,8 +46,9 @@ def facts_of(file: DataFile, options: Options) -> CsvFacts | None:
         header = above[-1] if above and head.names and head.width > 1 else None
         rows = Rows(lines, head.delimiter or ",", quote, head.width, header, head.lines)
         rows.add(block)
-        while block := lines.block():
-            rows.add(block)
+        while more := lines.block():
+            rows.add(block := more)
+        rows.end(block)
     gaps = tuple(gap and shape is not Shape.TEXT for gap, shape in zip(rows.gaps, rows.shapes, strict=True))
     flaws = flaws_of_name(file) + head.doubts + rows.flaws
     return CsvFacts(
@@ -116,5 +117,5 @@ def _misplaced(files: Mapping[CsvFacts, str], widest: CsvFacts) -> Iterator[str]
             if name.lower() != wanted.lower():
                 yield (
                     f"Column {position} is '{name}' in '{file}' and '{wanted}' in '{files[widest]}', "
-                    "and engines read columns by their order"
+                    "and engines read columns by their order. If these are values, set the number of header rows to 0"
                 )

@@ -18,6 +18,8 @@ MAX_TITLE_LINES = 20
 _DELIMITERS = "\x01\t;|,"  # the rarer in values, the earlier
 _VALUE = re.compile(r"\W*[0-9][0-9\W]*(?:T[0-9\W]+Z?)?|\S+@\S+\.\w+|\w+://\S+")
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}(?:-[0-9]{2}){0,2}")
+_NO_VALUE = re.compile(r"[-?.]+|#?n/?a|nan|null|none|unknown|\\N", re.IGNORECASE)
+_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 _MAYBE_HEADER = "may be a header or a row. Set the number of header rows in the CSV options"
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
@@ -51,12 +53,26 @@ def head_of(block: str, quote: str, options: CsvOptions) -> Head:
         raise Unreadable(f"It has more than {MAX_COLUMNS:,} columns")
     is_header, sure = _is_header(first, rows[start + 1 :]) if given is None else (given > 0, True)
     doubts = [] if sure else [Flaw(_MAYBE_HEADER, line)]
+    if given is None and is_header and _continues_header(rows[start + 1 :]):
+        doubts.append(Flaw(_MAYBE_HEADER, numbered[start + 1][1]))
     if rival:
         doubts.append(Flaw(f"splits as well at {delimiter!r} as at {rival!r}. Set the delimiter option", line))
     if is_header and first:
         return Head(delimiter, line, tuple(first), len(first), tuple(doubts))
     skipped = given or (numbered[start - 1][1] if start else 0)
     return Head(delimiter, skipped, None, len(next(filter(None, rows[start:]), [""])), tuple(doubts))
+
+
+def ends_in_totals(block: str, delimiter: str, quote: str) -> bool:
+    """Whether its last line is a label and numbers, as under a report, and unlike the row before it."""
+    lines = block.rsplit("\n", 3)[-3:-1]
+    if len(lines) < 2 or not _TOTAL.match(lines[1].lstrip(quote)):
+        return False
+    before, (label, *cells) = (next(reader([line], delimiter, quote)) or [""] for line in lines)
+    is_unlike = not _is_name(before[0]) or any(
+        above and not cell for above, cell in zip(before[1:], cells, strict=False)
+    )
+    return bool(_TOTAL.fullmatch(label)) and is_unlike and any(cells) and not any(map(_is_name, cells))
 
 
 def column_names(header: Sequence[str]) -> list[str]:
@@ -127,6 +143,17 @@ def _is_header(first: list[str], rest: list[list[str]]) -> tuple[bool, bool]:
     are_labels = (are_years and values == sorted(set(values))) or values == [str(n) for n in range(len(values))]
     rows_differ = not all(_YEAR.fullmatch(cell) for row in rest[:1] for cell in row[-len(values) :])
     return False, not (are_labels and len(values) > 1 and rows_differ)
+
+
+def _continues_header(rows: list[list[str]]) -> bool:
+    """Whether the first has only words, such as units, and one of them stands above numbers or dates."""
+    if len(rows) < 3 or not _are_names(rows[0]):
+        return False
+    columns = zip(*rows[1:], strict=False)
+    return any(
+        cell and not _NO_VALUE.fullmatch(cell) and _is_typed(column)
+        for cell, column in zip(rows[0], columns, strict=False)
+    )
 
 
 def _are_names(row: list[str]) -> bool:

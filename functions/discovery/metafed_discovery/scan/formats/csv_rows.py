@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from metafed.lakes.tables import UNUSED_ESCAPE
 from metafed_discovery.scan.formats.base import Unreadable
-from metafed_discovery.scan.formats.csv_head import reader
+from metafed_discovery.scan.formats.csv_head import ends_in_totals, reader
 from metafed_discovery.scan.formats.text_lines import MAX_LINE, SMALL_BLOCK, Flaw, Lines
 from metafed_discovery.scan.formats.text_types import Shape, widened, widened_by_array
 
 EMPTY_LINE = "is empty, which Hive and Trino read as a row of NULLs and Spark skips"
 LINE_BREAK = "has a line break inside quotes, where engines would start a new row"
 REPEATED_HEADER = "repeats the header, which engines would read as a row"
+TOTALS = "holds totals, which engines would count as a row"
 # These two matter only in a table that is read with quotes.
 STRAY_QUOTE = "has a quote that neither surrounds a value nor is doubled inside one, which engines read differently"
 ESCAPE = "holds a DEL character, which Hive and Trino would drop"
@@ -74,6 +75,10 @@ class Rows:
         if not (is_regular and len(block) >= SMALL_BLOCK and self._added_by_arrow(block)):
             self._add_by_python(block)
         self._line += block.count("\n")
+
+    def end(self, last_block: str) -> None:
+        if ends_in_totals(last_block, self._delimiter, self._quote):
+            self._flaws[TOTALS] = self._line - 1
 
     def _note(self, kind: str, block: str, position: int) -> None:
         if kind not in self._flaws:

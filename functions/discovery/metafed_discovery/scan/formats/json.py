@@ -32,7 +32,7 @@ SPREAD = "does not hold one whole object, as in pretty-printed JSON, and engines
 
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789.E", b"0000000000e")
 _SIGNS_OF_LOSS = re.compile(rb"0e[-+]?000")
-_LONG_NUMBER = re.compile(rb"[:,\[][ \t]*+-?+([0-9][0-9.]{15,}+(?:[eE][-+]?[0-9]+)?|[0-9.]++[eE][-+]?[0-9]{3,})")
+_LONG_NUMBER = re.compile(rb"[:,\[][ \t]*+(-?+[0-9](?:[0-9.]{15,}+|[0-9.]*+(?=[eE]))(?:[eE][-+]?[0-9]++)?)")
 _SPACE = re.compile(r"[ \t\n]*")
 
 
@@ -85,14 +85,13 @@ def _may_lose_digits(data: bytes) -> bool:
     zeros = data.translate(_DIGITS_AS_ZEROS)
     if b"0" * 16 not in zeros and not (b"0e" in zeros and _SIGNS_OF_LOSS.search(zeros)):
         return False
-    return not all(
-        len(number) < 20 and int(number) < 2**63 if number.isdigit() else _is_double(number.decode())
-        for number in _LONG_NUMBER.findall(data)
-    )
-
-
-def _is_double(text: str) -> bool:
-    return text.count(".") <= 1 and survives_as_double(text)  # the pattern finds text inside strings too
+    written = _LONG_NUMBER.findall(data)
+    try:
+        printed = orjson.dumps(orjson.loads(b"[%b]" % b",".join(written)))[1:-1].split(b",")
+    except ValueError:  # too large for a double, or text inside a string
+        return True
+    changed = (number for number, again in zip(written, printed, strict=False) if number != again)
+    return any(number.lstrip(b"-").isdigit() or not survives_as_double(number.decode()) for number in changed)
 
 
 class _Records:
