@@ -53,6 +53,17 @@ def run_java_client(url: str, commands: Sequence[str], directory: Path, token: s
     return (directory / "answers").read_text().splitlines()
 
 
+def run_life_cycle(uri: str, databases: Sequence[str], directory: Path) -> dict[str, dict[str, str]]:
+    """For each database, the answer to each step of java/versions/LifeCycle.java."""
+    command = _java("LifeCycle", {"metastore.thrift.uris": uri}, folder="versions")
+    Child([*command, *databases], directory / "client.log").wait_for_success()
+    answers: dict[str, dict[str, str]] = {database: {} for database in databases}
+    for line in (directory / "answers").read_text().splitlines():
+        database, _, rest = line.partition(" ")
+        step, _, answers[database][step] = rest.partition("=")
+    return answers
+
+
 @functools.cache
 def jars() -> list[Path]:
     server = f"org.apache.hive:hive-standalone-metastore-server:{VERSION}"
@@ -60,7 +71,7 @@ def jars() -> list[Path]:
     return [*hive, *maven.resolve(HDFS, excluding=["*:*"])]
 
 
-def _java(main: str, settings: Mapping[str, str]) -> list[object]:
+def _java(main: str, settings: Mapping[str, str], folder: str = "hive4") -> list[object]:
     properties = [f"-D{name}={value}" for name, value in settings.items()]  # Hive 4 reads its settings from these too
-    source = JAVA_SOURCES / "hive4" / f"{main}.java"
+    source = JAVA_SOURCES / folder / f"{main}.java"
     return ["java", "-Xmx512m", *JVM_FLAGS, *QUICK_START, *properties, "-cp", maven.classpath(*jars()), source]

@@ -14,7 +14,7 @@ def has_maven() -> bool:
 
 
 def resolve(*coordinates: str, excluding: Sequence[str] = ()) -> list[Path]:
-    """The jars of each `group:artifact:version[:classifier]`, and of what it needs to run.
+    """The jars of each `group:artifact:version[:classifier[:type]]`, and of what it needs to run.
 
     `excluding` holds `group:artifact` pairs, either part of which may be `*`; `*:*` leaves only the jars named.
     """
@@ -28,7 +28,7 @@ def resolve(*coordinates: str, excluding: Sequence[str] = ()) -> list[Path]:
             command = ["mvn", "-B", "-q", "dependency:copy-dependencies", "-DincludeScope=runtime"]
             Child([*command, "-DoutputDirectory=jars"], directory / "maven.log").wait_for_success(timeout=900)
             (directory / "complete").touch()
-    return sorted((directory / "jars").glob("*.jar"))
+    return sorted((directory / "jars").glob("*"))
 
 
 def classpath(*entries: Path) -> str:
@@ -45,5 +45,5 @@ def _project(coordinates: Sequence[str], excluding: Sequence[str]) -> str:
 
 
 def _elements(coordinates: str) -> str:
-    names = ("groupId", "artifactId", "version", "classifier")
+    names = ("groupId", "artifactId", "version", "classifier", "type")
     return "".join(f"<{name}>{part}</{name}>" for name, part in zip(names, coordinates.split(":"), strict=False))

@@ -7,7 +7,7 @@ from metafed.wire import thrift
 from metafed.wire.hive_api import hive_struct
 from metafed.wire.thrift import ApplicationError
 
-UNKNOWN_METHOD = 1
+UNKNOWN_METHOD, PROTOCOL_ERROR = 1, 7
 METAFED_SETTING = "metafed.endpoint"  # `get_config_value` gives "true" for it only at a federation
 
 
@@ -39,6 +39,15 @@ def decode_reply(reply: bytes) -> Any:
         if name != "success":
             raise HiveFailure(type(value).__name__, value.message)
     return getattr(result, "success", None)
+
+
+def was_not_understood(reply: bytes) -> bool:
+    """Whether the metastore turned the call away before it began, for its name or for want of an `engine`."""
+    if reply[3] != thrift.EXCEPTION:
+        return False
+    error, _ = thrift.decode_struct(ApplicationError, reply, thrift.header_size(reply))
+    wants_engine = error.type == PROTOCOL_ERROR and "Required field 'engine'" in (error.message or "")
+    return bool(error.type == UNKNOWN_METHOD or wants_engine)
 
 
 def thrown_field(reply: bytes, header_size: int) -> int:

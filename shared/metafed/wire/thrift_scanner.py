@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 
 from metafed.errors import TooLarge
 from metafed.wire import thrift
-from metafed.wire.thrift import INT32, Malformed, Reader
+from metafed.wire.thrift import INT32, STRING, STRUCT, Malformed, Reader
+from metafed.wire.thrift_fields import SIZES
 
 MAX_DEPTH = 64
 MAX_EDITED_BYTES = 2**24
@@ -17,15 +18,6 @@ Plan: TypeAlias = dict[int, "Plan | str"]
 Editor = Callable[[str, Any], Any]  # (role, text or 64-bit number) -> its replacement
 _Walk = Generator[None, None, None]  # yields whenever it needs more bytes
 
-_SIZES = {
-    thrift.BOOL: 1,
-    thrift.BYTE: 1,
-    thrift.I16: 2,
-    thrift.I32: 4,
-    thrift.I64: 8,
-    thrift.DOUBLE: 8,
-    thrift.UUID: 16,
-}
 _FIELD_START = struct.Struct("!BHi").unpack_from  # type, id, and the length if it is a string
 _INT64 = struct.Struct("!q")
 
@@ -88,10 +80,10 @@ class MessageScanner:
                 wire_type, field_id, size = _FIELD_START(buffer, position)
                 if field_id in plan:
                     break
-                if wire_type == thrift.STRING and size >= 0:
+                if wire_type == STRING and size >= 0:
                     position += 7 + size
-                elif wire_type in _SIZES:
-                    position += 3 + _SIZES[wire_type]
+                elif wire_type in SIZES:
+                    position += 3 + SIZES[wire_type]
                 else:
                     break
             self._position = position
@@ -113,10 +105,8 @@ class MessageScanner:
         """Skips to the struct's end in C, if the bytes up to there hold nothing like the start of a planned field."""
         start, buffer = self._position, self._buffer
         end = self._reader.read_struct(thrift.SKIPPED, buffer, start)
-        for number, inner in plan.items():
-            for header in _headers(number, type(inner) is str) if number > field_id else ():
-                if buffer.find(header, start, end) >= 0:
-                    return False
+        if _may_follow(buffer, start, [(plan, field_id)], end):
+            return False
         self._position = max(start, end)
         return end >= 0
 
@@ -129,7 +119,7 @@ class MessageScanner:
             raise Malformed(f"The message is nested more than {MAX_DEPTH} levels deep")
         for _ in range(count):
             for wire_type in wire_types:
-                if wire_type == thrift.STRING:
+                if wire_type == STRING:
                     if self._position + 4 > len(self._buffer):
                         yield from self._need(4)
                     size = self._size_at(self._position)
@@ -137,7 +127,7 @@ class MessageScanner:
                         yield from self._edit_text(plan, size)
                     else:
                         self._position += 4 + size
-                elif wire_type == thrift.STRUCT:
+                elif wire_type == STRUCT:
                     if isinstance(plan, dict):
                         yield from self._struct(plan, depth)
                     elif (end := self._reader.read_struct(thrift.SKIPPED, self._buffer, self._position)) >= 0:
@@ -149,8 +139,8 @@ class MessageScanner:
                     self._replace(
                         8, _INT64.pack(self._editor(plan, _INT64.unpack_from(self._buffer, self._position)[0]))
                     )
-                elif wire_type in _SIZES:
-                    self._position += _SIZES[wire_type]
+                elif wire_type in SIZES:
+                    self._position += SIZES[wire_type]
                 elif wire_type in (thrift.LIST, thrift.SET, thrift.MAP):
                     type_count = 2 if wire_type == thrift.MAP else 1
                     yield from self._need(type_count + 4)
@@ -181,10 +171,65 @@ class MessageScanner:
 
 
 def edit_message(message: bytes, plan: Plan, editor: Editor, *, in_order: bool = False) -> bytes:
-    return MessageScanner(plan, editor, in_order=in_order).feed(message) if plan else message
+    if not plan:
+        return message
+    try:
+        edited = _edit_plain_message(message, plan, editor, in_order)
+    except (IndexError, struct.error):
+        edited = None
+    return edited or MessageScanner(plan, editor, in_order=in_order).feed(message)
+
+
+def _edit_plain_message(message: bytes, plan: Plan, editor: Editor, in_order: bool) -> bytes | None:
+    """The usual message, at a fraction of the scanner's cost. None if a list or an unplanned struct is in the way."""
+    position, copied = message[7] + 12, 0
+    output: list[bytes] = []
+    outer: list[tuple[Plan, int]] = []  # the structs that this one is inside, and its field in each
+    while True:
+        wire_type = message[position]
+        if wire_type == STRING:
+            _, field_id, size = _FIELD_START(message, position)
+            if not 0 <= size <= MAX_EDITED_BYTES:
+                return None
+            position += 7 + size
+            if type(role := plan.get(field_id)) is str:
+                edited = editor(role, message[position - size : position].decode(errors="replace")).encode()
+                output += (message[copied : position - size - 4], INT32.pack(len(edited)), edited)
+                copied = position
+                if in_order and not _may_follow(message, position, [*outer, (plan, field_id)]):
+                    break
+        elif wire_type == thrift.STOP:
+            if not outer:
+                break
+            plan = outer.pop()[0]
+            position += 1
+        else:
+            field_id = message[position + 1] << 8 | message[position + 2]
+            inner = plan.get(field_id)
+            if wire_type == STRUCT and isinstance(inner, dict):
+                outer.append((plan, field_id))
+                plan = inner
+                position += 3
+            elif inner is None and wire_type in SIZES:
+                position += 3 + SIZES[wire_type]
+            else:
+                return None
+    output.append(message[copied:])
+    return b"".join(output)
+
+
+def _may_follow(data: bytes, start: int, reached: list[tuple[Plan, int]], end: int | None = None) -> bool:
+    """Whether these bytes hold anything like the start of a planned field that comes after the ones reached."""
+    for plan, field_id in reached:
+        for number, inner in plan.items():
+            if number > field_id:
+                for header in _headers(number, type(inner) is str):
+                    if data.find(header, start, end) >= 0:
+                        return True
+    return False
 
 
 @functools.cache
 def _headers(field_id: int, has_role: bool) -> list[bytes]:
-    wire_types = (thrift.STRING, thrift.I64, thrift.LIST, thrift.SET) if has_role else (thrift.STRUCT, thrift.LIST)
+    wire_types = (STRING, thrift.I64, thrift.LIST, thrift.SET) if has_role else (STRUCT, thrift.LIST)
     return [struct.pack("!BH", wire_type, field_id) for wire_type in wire_types]

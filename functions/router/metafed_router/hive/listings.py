@@ -15,6 +15,7 @@ from metafed.wire import thrift
 from metafed.wire.hive_api import hive_struct
 from metafed.wire.hive_messages import HiveFailure, decode_reply, encode_call, thrown_field
 from metafed.wire.thrift import INT32
+from metafed_router.hive import views
 from metafed_router.hive.default_database import DEFAULT
 from metafed_router.hive.exchange import Exchange
 from metafed_router.hive.name_fields import without_catalog
@@ -124,7 +125,9 @@ async def _ask(exchange: Exchange, source: Source, message: bytes) -> list[tuple
         decode_reply(reply)  # raises what the source threw
     elements = functools.partial(_elements, layout=layout, header_size=exchange.call.header_size)
     originals = list(elements(reply))
-    renamed = list(elements(reply_from(source, exchange.method, reply))) if source.names.renames else originals
+    edited = reply_from(source, exchange.method, reply)
+    edited = await views.reply_with_right_views(exchange.federation, source, exchange.method.name, edited)
+    renamed = originals if edited is reply else list(elements(edited))
     found = []
     for (record, _), (_, encoded) in zip(originals, renamed, strict=True):
         database = source.names.to_federated(getattr(record, layout.database_field) or "")

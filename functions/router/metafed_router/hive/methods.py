@@ -105,6 +105,7 @@ class Method:
         if paths:
             self.simple_names = operator.attrgetter(*paths)
             SIMPLE_READS[thrift.encode_message(thrift.CALL, name.encode(), 0, b"")[:-4]] = self
+        self.returns_tables = name in RETURN_TABLES
         self.returns_lock_ids = name in _RETURN_LOCK_IDS
 
 

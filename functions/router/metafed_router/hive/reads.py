@@ -10,10 +10,11 @@ from metafed.routing.rules import Holding
 from metafed.sources.base import Source
 from metafed.sources.hive_relay import MAX_HELD_REPLY_BYTES, ReplyFlow, ReplyLost
 from metafed.telemetry import audit
-from metafed.wire.hive_messages import decode_reply
+from metafed.wire.hive_messages import decode_reply, was_not_understood
 from metafed.wire.thrift_scanner import MessageScanner
+from metafed_router.hive import views
 from metafed_router.hive.exchange import NOT_FOUND, Exchange
-from metafed_router.hive.methods import LIST_TABLES, RETURN_TABLES
+from metafed_router.hive.methods import LIST_TABLES
 from metafed_router.hive.renaming import reply_edits, reply_from, request_for
 from metafed_router.hive.table_guards import refuse_transactional_reply
 from metafed_router.hive.translated import answers
@@ -22,7 +23,7 @@ HOLD_BACK_BYTES = 2**17  # a reply that breaks off within this much can still be
 
 
 class RelayedRead:
-    __slots__ = ("_attempts", "_editor", "_exchange", "_held", "_held_bytes", "_source", "_streaming")
+    __slots__ = ("_attempts", "_editor", "_exchange", "_held", "_held_bytes", "_sent_at_once", "_source", "_streaming")
 
     _source: Source
 
@@ -30,6 +31,7 @@ class RelayedRead:
         self._exchange = exchange
         if already_sent_to:
             self._source = already_sent_to
+        self._sent_at_once = already_sent_to is not None  # and so with no chance to learn the form its source needs
         self._attempts = 0
         self._held: list[bytes] = []
         self._held_bytes = 0
@@ -68,7 +70,7 @@ class RelayedRead:
     async def _send(self, source: Source) -> None:
         exchange = self._exchange
         self._source = source
-        self._held, self._held_bytes = [], 0
+        self._held, self._held_bytes, self._sent_at_once = [], 0, False
         request = request_for(source, exchange.call, exchange.method)
         await exchange.relay_to(source).send(exchange.session.settings, request, self)
 
@@ -79,7 +81,7 @@ class RelayedRead:
             self._held_bytes += len(data)
             if self._held_bytes > MAX_HELD_REPLY_BYTES:
                 flow.abandon(f"its reply passed the limit of {MAX_HELD_REPLY_BYTES // 2**20} MB for this call")
-            if self._held_bytes < HOLD_BACK_BYTES or self._may_be_transactional() or self._hides_tables():
+            if self._held_bytes < HOLD_BACK_BYTES or self._needs_whole_reply():
                 return
             data, self._held = b"".join(self._held), []
             edits = reply_edits(self._source, exchange.method)
@@ -100,6 +102,12 @@ class RelayedRead:
                     return
                 if outcome is audit.OK:
                     reply = self._checked(reply)
+                    if self._may_hold_views() and views.VIEW in reply:
+                        spawn(self._guarded(self._answer_with_right_views(reply)))
+                        return
+                elif self._sent_at_once and was_not_understood(reply):
+                    spawn(self._guarded(self._send(self._source)))
+                    return
         except Exception as error:
             self._fail(error)
         else:
@@ -125,9 +133,21 @@ class RelayedRead:
         else:
             await self._ask(owner)
 
+    async def _answer_with_right_views(self, reply: bytes) -> None:
+        exchange = self._exchange
+        reply = await views.reply_with_right_views(exchange.federation, self._source, exchange.method.name, reply)
+        exchange.answer(reply, audit.OK)
+
+    def _needs_whole_reply(self) -> bool:
+        return self._may_be_transactional() or self._may_hold_views() or self._hides_tables()
+
+    def _may_hold_views(self) -> bool:
+        exchange = self._exchange
+        return exchange.method.returns_tables and views.can_be_misread(self._source, exchange.federation)
+
     def _may_be_transactional(self) -> bool:
         exchange = self._exchange
-        return self._source is not exchange.federation.first_hive_source and exchange.method.name in RETURN_TABLES
+        return self._source is not exchange.federation.first_hive_source and exchange.method.returns_tables
 
     def _hides_tables(self) -> bool:
         exchange = self._exchange

@@ -20,16 +20,29 @@ from metafed_router.hive.name_fields import DEFAULT_CATALOG, without_catalog
 from metafed_router.hive.reads import RelayedRead
 from metafed_router.hive.renaming import edited_request, reply_from
 from metafed_router.hive.table_guards import TRANSACTIONAL
+from metafed_router.hive.views import VIEW, can_be_misread
 
 _READ = Access.READ
+_V = ord("V")  # one byte is found many times faster than several, and few tables hold this one
 
 
 class WarmReads:
     """Serves one client connection, and so one call at a time."""
 
-    __slots__ = ("_directory", "_federation", "_general", "_permissions", "_reader", "_sent", "_session", "_sink")
+    __slots__ = (
+        "_directory",
+        "_federation",
+        "_general",
+        "_permissions",
+        "_reader",
+        "_sent",
+        "_session",
+        "_sink",
+        "_unchecked",
+    )
 
     _permissions: Permissions
+    _unchecked: Source | None  # the source whose tables need no look inside
     _sent: tuple[bytes, Method, Federation, Source, str, str | None, float]
 
     def __init__(self, directory: Directory, session: Session, sink: ReplySink) -> None:
@@ -65,6 +78,8 @@ class WarmReads:
             return False
         if federation is not self._federation:
             self._federation, self._permissions = federation, federation.permissions_of(session.caller)
+            first = federation.first_hive_source
+            self._unchecked = None if first is None or can_be_misread(first, federation) else first
         source = owner[0]
         if source.hive is None or not self._permissions.allows(_READ, database, table or None):
             return False
@@ -84,7 +99,11 @@ class WarmReads:
             and data[3] == thrift.REPLY
             and data[method.header_size + 2 : method.header_size + 3] == b"\0"
         )
-        if not succeeded or (source is not federation.first_hive_source and TRANSACTIONAL in data):
+        if not succeeded or (
+            method.returns_tables
+            and source is not self._unchecked
+            and (TRANSACTIONAL in data or (_V in data and VIEW in data))
+        ):
             self._hand_over().reply_end(data)
             return
         self._sink.send_end(reply_from(source, method, data) if source.names.renames else data)

@@ -8,6 +8,8 @@ from metafed.routing.rules import Holding
 from metafed.sources.base import Source
 from metafed.telemetry import audit
 from metafed.wire.hive_messages import decode_reply
+from metafed_router.hive import views
+from metafed_router.hive.call import decode_call
 from metafed_router.hive.exchange import Exchange
 from metafed_router.hive.table_guards import refuse_transactional, require_same_iceberg_table
 from metafed_router.hive.translated import answers
@@ -24,6 +26,7 @@ async def write(exchange: Exchange) -> bytes:
         refuse_transactional(table, source, exchange.federation)
         if source.hive and exchange.method.name.startswith("alter_table") and (name := exchange.call.targets[0][1]):
             await require_same_iceberg_table(exchange.relay_to(source), session.settings, owners[0], name, table)
+        await _localize_view(exchange, source)
     try:
         return await _deliver(exchange, owners[0])
     except OutcomeUnknown as error:
@@ -55,6 +58,13 @@ async def drop_database(exchange: Exchange) -> bytes:
 
 async def writable_owners(exchange: Exchange, databases: list[str]) -> list[Holding[Source]]:
     return [await exchange.federation.writable_owner(database) for database in dict.fromkeys(databases)]
+
+
+async def _localize_view(exchange: Exchange, source: Source) -> None:
+    message = exchange.call.message
+    edited = await views.request_with_right_views(exchange.federation, source, exchange.method.name, message)
+    if edited is not message:
+        exchange.call = await decode_call(edited)
 
 
 async def _deliver(exchange: Exchange, owner: Holding[Source]) -> bytes:

@@ -7,6 +7,7 @@ from metafed.errors import SourceUnavailable
 from metafed.sources.base import Greeting, Source
 from metafed.sources.breaker import Breaker
 from metafed.sources.catalog import Asker, Catalog
+from metafed.sources.hive.bridging import BridgingRelay
 from metafed.sources.hive.greeting import greet_metastore, refuse_metafed
 from metafed.sources.hive.partitioned import PartitionedHiveCatalog
 from metafed.sources.hive.relays import open_relay
@@ -36,7 +37,7 @@ class HiveSource(Source):
         self._config = config
         self._is_a_metastore = False
         self.advice = _HTTP_ADVICE if config.over_http else _THRIFT_ADVICE
-        self.hive = open_relay(config, Breaker(config.name, self._trial))
+        self.hive = BridgingRelay(open_relay(config, Breaker(config.name, self._trial)))
 
     async def greet(self) -> Greeting:
         return await greet_metastore(self._config)

@@ -62,7 +62,7 @@ async def get_table_names_by_filter(call: Translation) -> bytes:
 
 @handles("get_table get_table_req")
 async def get_table(call: Translation) -> bytes:
-    return call.reply(call.hive_table(await call.table()))
+    return call.reply(await call.hive_table(await call.table()))
 
 
 @handles("get_table_objects_by_name get_table_objects_by_name_req")
@@ -70,17 +70,17 @@ async def get_table_objects(call: Translation) -> bytes:
     names = call.get("table_names")
     tables = await call.catalog.get_tables(call.database, None if names is None else await call.spellings_of(names))
     matches = hive_matcher(call.get("pattern"))
-    return call.reply([call.hive_table(table) for table in tables if matches(table.name)])
+    return call.reply([await call.hive_table(table) for table in tables if matches(table.name)])
 
 
 @handles("get_fields get_fields_with_environment_context get_fields_req")
 async def get_fields(call: Translation) -> bytes:
-    return call.reply(call.hive_table(await call.table()).sd.cols)
+    return call.reply((await call.hive_table(await call.table())).sd.cols)
 
 
 @handles("get_schema get_schema_with_environment_context get_schema_req")
 async def get_schema(call: Translation) -> bytes:
-    table = call.hive_table(await call.table())
+    table = await call.hive_table(await call.table())
     return call.reply([*table.sd.cols, *table.partitionKeys])
 
 

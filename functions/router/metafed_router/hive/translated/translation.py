@@ -14,6 +14,7 @@ from metafed.sources.partitioned_catalog import PartitionedCatalog, Values
 from metafed.wire import thrift
 from metafed.wire.hive_model import table_to_hive
 from metafed.wire.thrift import Record, fields_of
+from metafed_router.hive import views
 from metafed_router.hive.exchange import Exchange
 from metafed_router.hive.table_guards import refuse_transactional
 
@@ -99,13 +100,13 @@ class Translation:
     def named_values_in(self, table: Table, names: Iterable[str]) -> list[Values]:
         return [values for name in dict.fromkeys(names) if (values := partition_values(table.partition_keys, name))]
 
-    def hive_table(self, table: Table) -> Any:
+    async def hive_table(self, table: Table) -> Any:
         try:
             struct = table_to_hive(dataclasses.replace(table, database=self.owner.name))
         except Unsupported as error:
             raise Unsupported(f"Table '{self.owner.name}.{table.name}' cannot be shown: {error}") from None
         refuse_transactional(struct, self.owner.source, self.exchange.federation)
-        return struct
+        return await views.as_seen_in(self.exchange.federation, self.owner.source, struct)
 
     def reply(self, value: object = None, **more: object) -> bytes:
         """A `_req` form wants the value as the first field of a response struct."""

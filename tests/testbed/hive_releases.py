@@ -1,0 +1,83 @@
+"""Real Hive 3.1 and 4.0 metastores from Maven Central: plain Thrift, on Derby with Hive's whole schema."""
+
+import fcntl
+import shutil
+import tarfile
+from pathlib import Path
+
+from tests.testbed import hive4, maven
+from tests.testbed.jvm import JAVA_SOURCES, QUICK_START
+from tests.testbed.metastore import JVM_FLAGS
+from tests.testbed.process import CACHE, LOOPBACK, Child, Service, free_port
+
+HIVE_3 = "org.apache.hive:hive-standalone-metastore:3.1.3"
+FROM_HADOOP = ("commons-collections:commons-collections:3.2.2", "commons-cli:commons-cli:1.5.0")  # as Hive expects
+# No jar holds the schema scripts. This archive has those of every release.
+SCHEMAS = f"org.apache.hive:hive-standalone-metastore:{hive4.VERSION}:src:tar.gz"
+
+
+class _Release(Service):
+    schema: str
+    main: object
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = Path(directory).resolve()
+        self.port = free_port()
+        self.uri = f"thrift://{LOOPBACK}:{self.port}"
+
+    def jars(self) -> list[Path]:
+        raise NotImplementedError
+
+    def _launch(self) -> Child:
+        if not (self.directory / "db").exists():
+            shutil.copytree(_empty_database(self.schema, self.jars()), self.directory / "db")
+        settings = {
+            "javax.jdo.option.ConnectionURL": f"jdbc:derby:{self.directory / 'db'}",
+            "metastore.thrift.bind.host": LOOPBACK,
+            "metastore.warehouse.dir": f"file://{self.directory / 'warehouse'}",
+            "metastore.server.min.threads": "8",
+            # The usual values of these two name classes of Hive's query engine.
+            "metastore.expression.proxy": "org.apache.hadoop.hive.metastore.DefaultPartitionExpressionProxy",
+            "metastore.task.threads.always": "org.apache.hadoop.hive.metastore.events.EventCleanerTask",
+        }
+        properties = [f"-D{name}={value}" for name, value in settings.items()]
+        java = ["java", "-Xmx512m", *JVM_FLAGS, *QUICK_START, *properties, "-cp", maven.classpath(*self.jars())]
+        return Child([*java, self.main, "-p", self.port], self.directory / "metastore.log")
+
+    def _wait_until_ready(self, child: Child) -> None:
+        child.wait_for_port(self.port, timeout=300)
+
+
+class Hive3Metastore(_Release):
+    schema = "3.1.0"
+    main = JAVA_SOURCES / "versions" / "Hive3Metastore.java"
+
+    def jars(self) -> list[Path]:
+        hive = maven.resolve(HIVE_3, *hive4.HADOOP, excluding=("org.apache.hadoop:*", "jdk.tools:*"))
+        return [*hive, *maven.resolve(hive4.HDFS, *FROM_HADOOP, excluding=["*:*"])]
+
+
+class Hive4Metastore(_Release):
+    schema = "4.0.0"
+    main = "org.apache.hadoop.hive.metastore.HiveMetaStore"
+
+    def jars(self) -> list[Path]:
+        return [*hive4.jars(), *maven.resolve(*FROM_HADOOP)]
+
+
+def _empty_database(schema: str, jars: list[Path]) -> Path:
+    directory = CACHE / f"hive-schema-{schema}"
+    directory.mkdir(parents=True, exist_ok=True)
+    with (directory / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (directory / "complete").exists():
+            shutil.rmtree(directory / "db", ignore_errors=True)
+            [path] = maven.resolve(SCHEMAS, excluding=["*:*"])
+            with tarfile.open(path) as archive:
+                name = next(name for name in archive.getnames() if name.endswith(f"/hive-schema-{schema}.derby.sql"))
+                (directory / "schema.sql").write_bytes(archive.extractfile(name).read())
+            java = ["java", *JVM_FLAGS, *QUICK_START, "-cp", maven.classpath(*jars)]
+            loader = JAVA_SOURCES / "versions" / "LoadSchema.java"
+            Child([*java, loader, "schema.sql"], directory / "load.log").wait_for_success()
+            (directory / "complete").touch()
+    return directory / "db"
