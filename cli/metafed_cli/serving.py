@@ -16,20 +16,24 @@ from metafed.background import spawn
 from metafed.config.merge import Side
 from metafed.config.reader import read_config
 from metafed.errors import MetafedError
+from metafed.lakes.roots import naming
 from metafed.runtime import Runtime
 from metafed.settings import read_settings
 from metafed.store.sqlite import SqliteStore
 from metafed.web.app import WebApp
 from metafed.wire.hive_api import method_names
+from metafed_cli import folders
 from metafed_cli.listening import BACKLOG, address_of, hosts_for, listen
 from metafed_cli.starting import adopt_config
+from metafed_discovery.lakes.scanner import scanner_of
 from metafed_discovery.routes import ROUTES as DISCOVERY_ROUTES
-from metafed_discovery.schedule import refresh_forever
+from metafed_discovery.schedule import refresh_forever, scan_forever
 from metafed_registry.routes import ROUTES as REGISTRY_ROUTES
 from metafed_router.hive.server import ClientConnection
 from metafed_router.routes import ROUTES as ROUTER_ROUTES
 
 SHUTDOWN_SECONDS = 10
+USUAL_STATE = Path(".metafed")
 
 log = logging.getLogger("metafed")
 
@@ -40,25 +44,34 @@ class Addresses(NamedTuple):
     thrift_port: int
 
 
-async def run(config_path: Path, state: Path, addresses: Addresses, prefer: Side | None = None) -> None:
+async def run(config_path: Path, state: Path | None, addresses: Addresses, prefer: Side | None = None) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(logging.INFO)
-    config = read_config(config_path)
-    settings = read_settings()
+    if is_folder := config_path.is_dir():
+        config, state = folders.config_of(config_path), folders.state_of(config_path, state, USUAL_STATE)
+    else:
+        config, state = read_config(config_path), state or USUAL_STATE
+    store = state.absolute() / "metafed.db"
+    # Scans run in child processes, which open the same store.
+    settings = naming(config.lakes, read_settings()).model_copy(
+        update={"store": f"sqlite://{store}", "tasks_queue": None}
+    )
     hosts = hosts_for(addresses.host, settings)
     http_listener = listen(hosts.http, addresses.http_port, "--http-port")
     thrift_listener = listen(hosts.thrift, addresses.thrift_port, "--thrift-port") if hosts.thrift else None
 
-    runtime = Runtime(settings, SqliteStore(state / "metafed.db"))
+    runtime = Runtime(settings, SqliteStore(store))
     own_addresses = [listener.getsockname()[:2] for listener in (http_listener, thrift_listener) if listener]
     try:
-        federations = await adopt_config(runtime.directory, config.federations, prefer, own_addresses)
+        federations = await adopt_config(runtime.directory, config, prefer, own_addresses)
+        if is_folder:
+            await folders.scan_first(runtime, config_path)
     except MetafedError:
         await runtime.directory.close()
         raise
     for name in federations:
         spawn((await runtime.directory.federation(name)).ownership.relist(without_unseen=True))
-    refreshing = spawn(refresh_forever(runtime))
+    schedules = [spawn(refresh_forever(runtime)), spawn(scan_forever(runtime))]
     _prepare_process()
 
     if thrift_listener:
@@ -86,7 +99,9 @@ async def run(config_path: Path, state: Path, addresses: Addresses, prefer: Side
     try:
         await uvicorn.Server(options).serve([http_listener])
     finally:
-        refreshing.cancel()
+        for schedule in schedules:
+            schedule.cancel()
+        await scanner_of(runtime).close()
         await runtime.directory.close()
 
 

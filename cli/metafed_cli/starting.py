@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Sequence
 
-from metafed.config.difference import differences
-from metafed.config.merge import Merged, Side, merge
-from metafed.config.model import Federations
+from metafed.config.difference import Difference, differences, lake_differences
+from metafed.config.merge import Side, merge, merge_lakes
+from metafed.config.model import Config, Federations
 from metafed.directory import Directory
 from metafed.errors import Conflict
+from metafed.lakes.cleanup import forget_removed
 from metafed.store.state import State, read_state
 from metafed_cli.listening import refuse_own_address
 
@@ -15,29 +16,36 @@ log = logging.getLogger("metafed")
 
 
 async def adopt_config(
-    directory: Directory, file: Federations, prefer: Side | None, listening_at: Sequence[tuple[str, int]]
+    directory: Directory, file: Config, prefer: Side | None, listening_at: Sequence[tuple[str, int]]
 ) -> Federations:
     """Merges the file into the store. If that is refused, the store stays as it is."""
 
-    def merged_with(state: State) -> Merged:
-        merged = merge(state.last_file, file, state.federations, prefer or "file")
-        if merged.conflicts and not prefer:
+    def merged_with(state: State) -> tuple[State, list[str]]:
+        federations, conflicts = merge(state.last_file, file.federations, state.federations, prefer or "file")
+        lakes, lake_conflicts = merge_lakes(state.last_file_lakes, file.lakes, state.lakes, prefer or "file")
+        conflicts += lake_conflicts
+        if conflicts and not prefer:
             raise Conflict(
                 "The config file and the API have both changed these since the last start:\n"
-                + "".join(f"  {conflict}\n" for conflict in merged.conflicts)
+                + "".join(f"  {conflict}\n" for conflict in conflicts)
                 + "Make the file agree, or start once with `--prefer file` or `--prefer api`. Nothing was changed"
             )
-        refuse_own_address(merged.federations, listening_at)
-        return merged
+        refuse_own_address(federations, listening_at)
+        merged = state.with_federations(federations).with_lakes(lakes).checked()
+        return merged.model_copy(update={"last_file": file.federations, "last_file_lakes": file.lakes}), conflicts
 
     before = await read_state(directory.store)
-    after = await directory.update(
-        lambda state: state.with_federations(merged_with(state).federations).model_copy(update={"last_file": file})
-    )
-    for conflict in merged_with(before).conflicts:
+    after = await directory.update(lambda state: merged_with(state)[0])
+    for conflict in merged_with(before)[1]:
         log.warning("Settled by --prefer %s: %s", prefer, conflict)
-    for difference in differences(before.federations, after.federations) if before.federations else ():
+    for difference in _differences(before, after) if before.federations or before.lakes else ():
         log.info("From the config file: %s", difference)
-    for difference in differences(file, after.federations):
+    for difference in _differences(file, after):
         log.warning("Changed through the API and kept, unlike the config file: %s", difference)
+    for warning in await forget_removed(directory.store, before, after):
+        log.warning("%s", warning)
     return after.federations
+
+
+def _differences(before: Config | State, after: State) -> list[Difference]:
+    return differences(before.federations, after.federations) + lake_differences(before.lakes, after.lakes)

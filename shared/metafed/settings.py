@@ -1,15 +1,18 @@
 """How this process is deployed, from the `METAFED_*` environment variables."""
 
+import contextlib
 import os
+import re
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, IPvAnyNetwork, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, ValidationError, model_validator
 
 from metafed.channels import is_private_channel
 from metafed.config.base import Section, lowercased, wrong_at
 from metafed.config.problems import problems_in
 from metafed.errors import InvalidConfig
+from metafed.storage.locations import LOCAL, BadLocation, parse_location
 
 
 def _https(url: str) -> str:
@@ -32,6 +35,19 @@ def _pairs(value: object) -> object:
     return pairs
 
 
+def _queue(name: str) -> str:
+    if not re.fullmatch(r"projects/[\w.:-]+/locations/[\w-]+/queues/[A-Za-z0-9-]{1,100}", name, re.ASCII):
+        raise ValueError("expected projects/PROJECT/locations/LOCATION/queues/QUEUE")
+    return name
+
+
+def _folders(roots: tuple[str, ...]) -> tuple[str, ...]:
+    with contextlib.suppress(BadLocation):
+        if all(parse_location(root).scheme == LOCAL for root in roots):
+            return roots
+    raise ValueError("expected absolute paths, separated by commas")
+
+
 _List = Annotated[tuple[str, ...], BeforeValidator(_comma_separated)]
 
 
@@ -49,6 +65,13 @@ class Settings(Section):
     router_url: Annotated[str, AfterValidator(_https)] | None = None
     discovery_url: Annotated[str, AfterValidator(_https)] | None = None
     thrift_networks: Annotated[dict[IPvAnyNetwork, str], BeforeValidator(_pairs)] = {}
+    # Cloud Tasks carries a scan's pieces to METAFED_DISCOVERY_URL, each with a token of this service account.
+    tasks_queue: Annotated[str, AfterValidator(_queue)] | None = None
+    tasks_service_account: str | None = None
+    tasks_endpoint: Annotated[str, AfterValidator(_https)] = "https://cloudtasks.googleapis.com"
+    scan_workers: int = Field(default=2, ge=1, le=64)  # processes
+    scan_files_per_piece: int = Field(default=20_000, ge=1, le=40_000)
+    local_roots: Annotated[_List, AfterValidator(_folders)] = ()  # the folders under which an asset may lie
 
     @model_validator(mode="after")
     def _oidc_is_complete(self) -> Self:
@@ -62,6 +85,13 @@ class Settings(Section):
                 "must differ from METAFED_OIDC_AUDIENCE, or a token passed on to a source could administer metafed"
             )
             raise wrong_at(("oidc_registry_audience",), problem)
+        return self
+
+    @model_validator(mode="after")
+    def _tasks_can_be_delivered(self) -> Self:
+        for required in ("discovery_url", "tasks_service_account") if self.tasks_queue else ():
+            if not getattr(self, required):
+                raise wrong_at((required,), "this is required when METAFED_TASKS_QUEUE is set")
         return self
 
 

@@ -16,5 +16,6 @@ def export(url: str, federation: str | None, as_json: bool) -> None:
 
     from metafed_cli.api_client import federations_in, registry_at
 
-    config = {"federations": federations_in(registry_at(url), federation)}
+    registry = registry_at(url)
+    config = {"federations": federations_in(registry, federation)} if federation else registry.get("v1", "federations")
     print_json(config) if as_json else click.echo(yaml.safe_dump(config, sort_keys=False, width=120), nl=False)

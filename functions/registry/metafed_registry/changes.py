@@ -3,15 +3,17 @@
 import asyncio
 from typing import NamedTuple
 
-from metafed.config.difference import differences
+from metafed.config.difference import differences, lake_differences
 from metafed.config.model import FederationConfig, Federations
 from metafed.config.source import SourceConfig
 from metafed.errors import InvalidRequest, MetafedError
+from metafed.lakes.cleanup import forget_removed
+from metafed.lakes.roots import require_new_ones_named
 from metafed.runtime import Runtime
 from metafed.store.base import Store, encode_body
 from metafed.store.listings import listing_key, save_listing
 from metafed.store.state import State, read_state
-from metafed_registry.edits import Edit
+from metafed_registry.edits import Edit, StateEdit, of_state
 from metafed_registry.layout import Listed, impact_of, out_of_the_ranking
 from metafed_registry.reports import ChangeReport, Impact, SettingChange, SourceHealth
 from metafed_registry.survey import Question, Survey, survey_all
@@ -31,10 +33,24 @@ class Changed(NamedTuple):
 
 
 async def change(runtime: Runtime, edit: Edit, *, dry_run: bool = False, allow_unreachable: bool = False) -> Changed:
+    return await change_state(runtime, of_state(edit), dry_run=dry_run, allow_unreachable=allow_unreachable)
+
+
+async def change_state(
+    runtime: Runtime, edit: StateEdit, *, dry_run: bool = False, allow_unreachable: bool = False
+) -> Changed:
     """All of the edit takes effect, or none of it. The caller has been authorized."""
     state = await read_state(runtime.store)
-    before, after = state.federations, edit(state.federations)
-    encode_body(state.with_federations(after).as_written())  # so that a dry run meets the size limit too
+
+    def edited(current: State) -> State:
+        nonlocal state
+        state, result = current, edit(current).checked()
+        require_new_ones_named(current.lakes, result.lakes, runtime.settings)
+        return result
+
+    new = edited(state)
+    before, after = state.federations, new.federations
+    encode_body(new.as_written())  # so that a dry run meets the size limit too
 
     affected = [name for name in before | after if _ranked(before, name) != _ranked(after, name)]
     questions = _questions(affected, before, after)
@@ -45,21 +61,17 @@ async def change(runtime: Runtime, edit: Edit, *, dry_run: bool = False, allow_u
     warnings = [_warning(survey.health) for survey in surveys.values() if survey.health.status != "ok"]
     warnings += (warning for name in affected for warning in out_of_the_ranking(name, _listed(name, after, surveys)))
 
-    def edited(current: State) -> State:
-        nonlocal before
-        before = current.federations
-        return current.with_federations(edit(before))
-
     if not dry_run:
-        after = (await runtime.directory.update(edited)).federations
+        new = await runtime.directory.update(edited)
+        warnings += await forget_removed(runtime.store, state, new)
         warnings += await _save_listings(runtime.store, checked)
     changes = [
         SettingChange(setting=found.setting, before=found.before, after=found.after)
-        for found in differences(before, after)
+        for found in (*differences(state.federations, new.federations), *lake_differences(state.lakes, new.lakes))
     ]
     healths = [survey.health for survey in checked.values()]
     report = ChangeReport(dry_run=dry_run, changes=changes, checked=healths, impact=impact, warnings=warnings)
-    return Changed(report, after)
+    return Changed(report, new.federations)
 
 
 def _ranked(federations: Federations, name: str) -> list[SourceConfig]:

@@ -14,11 +14,13 @@ from metafed.config.problems import described, problems_in
 from metafed.config.source import SourceConfig
 from metafed.directory import DEFAULT_FEDERATION
 from metafed.errors import Conflict, InvalidConfig, NotFound
-from metafed_registry.etags import Precondition
+from metafed.store.state import State
+from metafed_registry.etags import Precondition, whole
 
 T = TypeVar("T")
 
 Edit = Callable[[Federations], Federations]
+StateEdit = Callable[[State], State]
 
 _CONFIG = TypeAdapter(Config)
 _FEDERATION = TypeAdapter(FederationConfig)
@@ -41,12 +43,19 @@ def source_in(federations: Federations, federation: str, name: str) -> SourceCon
     raise NotFound(f"Federation '{federation}' has no source '{name}'")
 
 
-def put_all(body: object, precondition: Precondition) -> Edit:
-    new = _parsed(_CONFIG, body).federations
+def of_state(edit: Edit) -> StateEdit:
+    return lambda state: state.with_federations(edit(state.federations))
 
-    def edit(federations: Federations) -> Federations:
-        precondition.require_to_replace("The list of federations", federations, new)
-        return new
+
+def config_in(body: object) -> Config:
+    return _parsed(_CONFIG, body)
+
+
+def put_all(new: Config, precondition: Precondition) -> StateEdit:
+    def edit(state: State) -> State:
+        current = whole(state.federations, state.lakes)
+        precondition.require_to_replace("The list of federations", current, whole(new.federations, new.lakes))
+        return state.with_federations(new.federations).with_lakes(new.lakes)
 
     return edit
 

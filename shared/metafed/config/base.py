@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, mod
 from pydantic_core import PydanticCustomError
 
 
-def _identifier(name: str) -> str:
+def identifier(name: str) -> str:
     plain = name.replace("_", "a").replace("-", "a")
     if not (plain.isascii() and plain.isalnum() and len(name) <= 63) or name.startswith("-"):
         raise ValueError(f"'{name}' is not a valid name: use 1 to 63 letters, digits, '_' and '-', with no '-' first")
@@ -22,7 +22,7 @@ def lowercased(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
 
 
-Name = Annotated[str, AfterValidator(_identifier)]
+Name = Annotated[str, AfterValidator(identifier)]
 OneOrMore = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 
 

@@ -11,6 +11,18 @@ from metafed.config.source import SourceConfig
 from metafed.config.storage import StorageConfig
 
 
+def google_endpoint(endpoint: str | None, example: str) -> str | None:
+    if endpoint is not None:
+        address = urlsplit(endpoint)
+        if "@" in address.netloc or "?" in endpoint or "#" in endpoint:
+            raise ValueError("an endpoint may not hold a user, a password or a query")
+        if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
+            raise ValueError(f"'{endpoint}' is not an address such as {example}")
+        if not is_private_channel(endpoint):
+            raise ValueError("Google credentials are sent only to an https:// endpoint")
+    return endpoint
+
+
 class BigQueryConfig(SourceConfig):
     LOCATED_BY = frozenset({"project", "endpoint"})
 
@@ -32,15 +44,7 @@ class BigQueryConfig(SourceConfig):
     @field_validator("endpoint")
     @classmethod
     def _can_be_trusted_with_a_token(cls, endpoint: str | None) -> str | None:
-        if endpoint is not None:
-            address = urlsplit(endpoint)
-            if "@" in address.netloc or "?" in endpoint or "#" in endpoint:
-                raise ValueError("an endpoint may not hold a user, a password or a query")
-            if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
-                raise ValueError(f"'{endpoint}' is not an address such as https://bigquery.googleapis.com")
-            if not is_private_channel(endpoint):
-                raise ValueError("Google credentials are sent only to an https:// endpoint")
-        return endpoint
+        return google_endpoint(endpoint, "https://bigquery.googleapis.com")
 
     @property
     def addresses(self) -> list[SplitResult]:

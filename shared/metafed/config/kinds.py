@@ -9,6 +9,7 @@ from metafed.config.bigquery import BigQueryConfig
 from metafed.config.glue import GlueConfig
 from metafed.config.hive import HiveConfig
 from metafed.config.iceberg import IcebergConfig
+from metafed.config.lake import LakeConfig
 from metafed.config.source import SourceConfig
 
 
@@ -22,6 +23,7 @@ KINDS = {
     "iceberg": Kind(IcebergConfig, "metafed.sources.iceberg.source:IcebergSource"),
     "glue": Kind(GlueConfig, "metafed.sources.glue.source:GlueSource"),
     "bigquery": Kind(BigQueryConfig, "metafed.sources.bigquery.source:BigQuerySource"),
+    "lake": Kind(LakeConfig, "metafed.sources.lake.source:LakeSource"),
 }
 
 

@@ -1,11 +1,16 @@
 """Federations, as a config file and the registry both describe them."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from metafed.config.base import Name, OneOrMore, Section, lowercased, wrong_at
 from metafed.config.kinds import AnySource
+from metafed.config.lake import LakeConfig
+from metafed.config.lake_names import LakeName
+from metafed.config.lakes import LakeDefinition, Lakes
+from metafed.config.problems import Problem
 from metafed.config.source import SourceConfig
 
 MAX_SOURCES = 1000
@@ -56,3 +61,18 @@ Federations = dict[str, FederationConfig]  # the first one is the default
 
 class Config(Section):
     federations: dict[Name, FederationConfig]  # the first one is the default
+    lakes: dict[LakeName, LakeDefinition] = {}
+
+    @model_validator(mode="after")
+    def _names_only_its_own_lakes(self) -> Self:
+        for problem in unknown_lakes(self.federations, self.lakes):
+            raise wrong_at(*problem)
+        return self
+
+
+def unknown_lakes(federations: Federations, lakes: Lakes) -> Iterator[Problem]:
+    for name, config in federations.items():
+        for position, source in enumerate(config.sources):
+            if isinstance(source, LakeConfig) and not source.remote and source.lake not in lakes:
+                cause = f"source '{source.name}' names the lake '{source.lake}', which is not in `lakes`"
+                yield Problem(("federations", name, "sources", position, "lake"), cause)

@@ -68,6 +68,16 @@ class Entity:
     partition_keys: tuple[Column, ...] = ()
     hive_style: bool = False  # its folders are named `key=value`
     misreadings: tuple[str, ...] = ()  # why engines would read it wrongly; a table with any is not published
+    # A scan leaves these as they are.
+    user_managed: bool = False  # no scan changes its columns or keys
+    display_name: str = ""
+    description: str = ""
+    data_path_pattern: str = ""
+
+    @property
+    def in_bigquery(self) -> bool:
+        """Its data path is then projects/P/datasets/D/tables/T."""
+        return self.data_path.startswith("projects/")
 
 
 class EntityPartition(NamedTuple):

@@ -84,8 +84,12 @@ class Store(ABC):
                     return await self.create(collection, key, body)
                 return await self.replace(collection, key, body, current.version)
             except (AlreadyExists, Conflict):
-                await asyncio.sleep(random.uniform(0, min(0.01 * 2**attempt, 0.25)))
+                await pause_before_retry(attempt)
         raise Conflict(f"Too many writers are changing {collection}/{key}; try again")
+
+
+async def pause_before_retry(attempt: int) -> None:
+    await asyncio.sleep(random.uniform(0, min(0.01 * 2**attempt, 0.25)))
 
 
 def check_key(key: str) -> None:

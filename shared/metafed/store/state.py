@@ -1,13 +1,24 @@
-"""Every federation in one document, so that one read tells an instance all it must know, and a change is atomic."""
+"""Every federation and lake in one document, so that one read tells an instance all, and a change is atomic."""
 
+import time
+import uuid
 from collections.abc import Callable
+from typing import NamedTuple
 
 from metafed.config.base import Section
-from metafed.config.model import Federations
+from metafed.config.lakes import Lakes
+from metafed.config.model import Federations, unknown_lakes
+from metafed.errors import InvalidConfig
 from metafed.store.base import Body, Document, Store
 
 COLLECTION = "state"
 KEY = "federations"
+
+
+class Stamp(NamedTuple):
+    uid: str
+    created: float
+    updated: float
 
 
 class State(Section):
@@ -16,6 +27,26 @@ class State(Section):
     uncovered: dict[str, dict[str, tuple[str, ...]]] = {}
     # What `serve` last read from its config file, which tells a change to the file from a change through the API.
     last_file: Federations = {}
+    last_file_lakes: Lakes = {}
+    lakes: Lakes = {}
+    stamps: dict[str, Stamp] = {}  # of each LAKE, LAKE/zones/ZONE and LAKE/zones/ZONE/assets/ASSET
+
+    def with_lakes(self, lakes: Lakes) -> "State":
+        before, now = _resources(self.lakes), time.time()
+        stamps = {}
+        for path, settings in _resources(lakes).items():
+            stamp = self.stamp_of(path) if path in before else Stamp(str(uuid.uuid4()), now, now)
+            stamps[path] = stamp if before.get(path) == settings else stamp._replace(updated=now)
+        return self.model_copy(update={"lakes": lakes, "stamps": stamps})
+
+    def stamp_of(self, path: str) -> Stamp:
+        return self.stamps.get(path) or Stamp(str(uuid.uuid5(uuid.NAMESPACE_URL, path)), 0, 0)
+
+    def checked(self) -> "State":
+        """Raises `InvalidConfig` if a source is left without its lake."""
+        for problem in unknown_lakes(self.federations, self.lakes):
+            raise InvalidConfig(str(problem))
+        return self
 
     def with_federations(self, federations: Federations) -> "State":
         """The marks of federations and sources that are gone go with them."""
@@ -35,6 +66,17 @@ class State(Section):
         marks = {**self.uncovered.get(federation, {}), database.lower(): sources}
         kept = {name: holders for name, holders in marks.items() if holders}
         return self.model_copy(update={"uncovered": {**self.uncovered, federation: kept}})
+
+
+def _resources(lakes: Lakes) -> dict[str, object]:
+    """Each one's own settings."""
+    found: dict[str, object] = {}
+    for key, lake in lakes.items():
+        found[key] = dict(lake, zones=None)
+        for name, zone in lake.zones.items():
+            found[f"{key}/zones/{name}"] = dict(zone, assets=None)
+            found |= {f"{key}/zones/{name}/assets/{asset}": dict(config) for asset, config in zone.assets.items()}
+    return found
 
 
 def state_in(document: Document | None) -> State:

@@ -5,12 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import JSONResponse
 
-from metafed.config.base import Section
-from metafed.config.model import Federations
+from metafed.config.model import Config
 from metafed_registry import edits, upkeep
 from metafed_registry.api.inputs import FederationName, SourceName, Visiting, Writing
 from metafed_registry.api.openapi import gives, takes
-from metafed_registry.etags import etag_of
+from metafed_registry.etags import Tagged, etag_of, whole
 from metafed_registry.reports import Acceptance, ChangeReport, Diagnosis
 
 router = APIRouter(prefix="/v1/federations")
@@ -18,16 +17,22 @@ router = APIRouter(prefix="/v1/federations")
 
 @router.get("", openapi_extra=gives("Config"))
 async def list_federations(visit: Visiting) -> Response:
-    """The federations that the caller administers, as a config file has them. The first is the default."""
+    """The federations that the caller administers, as a config file has them. The first is the default.
+
+    An administrator of everything gets the lakes too.
+    """
     federations = visit.administered
-    return _tagged({"federations": {name: config.as_written() for name, config in federations.items()}}, federations)
+    everything = visit.request.runtime.authenticator.administers_everything(visit.caller)
+    lakes = visit.state.lakes if everything else {}
+    return _tagged(Config.model_construct(federations=federations, lakes=lakes).as_written(), whole(federations, lakes))
 
 
 @router.put("", openapi_extra=takes("Config"))
 async def replace_federations(writer: Writing) -> ChangeReport:
-    """Makes the registry match a config file. Federations that the body leaves out are deleted."""
-    report, federations = await writer.carry_out(edits.put_all(await writer.body(), writer.precondition))
-    writer.stored(federations)
+    """Makes the registry match a config file. Federations and lakes that the body leaves out are deleted."""
+    config = edits.config_in(await writer.body())
+    report, _ = await writer.change_state(edits.put_all(config, writer.precondition))
+    writer.stored(whole(config.federations, config.lakes))
     return report
 
 
@@ -118,5 +123,5 @@ async def accept(visit: Visiting, name: FederationName, database: Annotated[str,
     return acceptance
 
 
-def _tagged(body: object, tagged: Section | Federations) -> Response:
+def _tagged(body: object, tagged: Tagged) -> Response:
     return JSONResponse(body, headers={"ETag": etag_of(tagged), "Cache-Control": "no-store"})

@@ -6,13 +6,11 @@ import orjson
 from fastapi import Depends, Header, Path, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from metafed.config.base import Section
-from metafed.config.model import Federations
 from metafed.errors import InvalidRequest
 from metafed_registry import changes
 from metafed_registry.access import VISIT, Visit
-from metafed_registry.edits import Edit
-from metafed_registry.etags import Precondition, etag_of
+from metafed_registry.edits import Edit, StateEdit, of_state
+from metafed_registry.etags import Precondition, Tagged, etag_of
 
 MAX_BODY_BYTES = 2 * 2**20
 
@@ -64,12 +62,17 @@ class Writer:
             raise InvalidRequest(f"The body is not JSON: see line {error.lineno}, column {error.colno}") from None
 
     async def carry_out(self, edit: Edit) -> changes.Changed:
+        return await self.change_state(of_state(edit))
+
+    async def change_state(self, edit: StateEdit) -> changes.Changed:
         dry_run, allow_unreachable = self._options.dry_run, self._options.allow_unreachable
         if dry_run:
             self._request.action += "?dry_run"
-        return await changes.change(self._request.runtime, edit, dry_run=dry_run, allow_unreachable=allow_unreachable)
+        return await changes.change_state(
+            self._request.runtime, edit, dry_run=dry_run, allow_unreachable=allow_unreachable
+        )
 
-    def stored(self, value: Section | Federations, created: bool = False) -> None:
+    def stored(self, value: Tagged, created: bool = False) -> None:
         if not self._options.dry_run:
             self._response.headers["ETag"] = etag_of(value)
             self._response.status_code = 201 if created else 200
