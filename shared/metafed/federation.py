@@ -36,7 +36,9 @@ class Federation:
         self.config = config
         self._keeper = keeper
         kept = {source.name: source for source in earlier.sources if source.config in config.sources} if earlier else {}
-        self.sources: list[Source] = [kept.get(source.name) or open_source(source) for source in config.ranked]
+        self.sources: list[Source] = [
+            kept.get(source.name) or open_source(source, keeper.store) for source in config.ranked
+        ]
         self.by_name = {source.name: source for source in self.sources}
         self.by_permanent_id = {source.config.permanent_id: source for source in self.sources}
         # Takes the calls that name no database, and holds the transactions.

@@ -139,7 +139,7 @@ async def test_the_store_is_read_once_in_five_seconds_and_missed_for_fifteen_min
 
 async def test_another_instance_knows_at_once_what_a_drop_uncovered(store, monkeypatch):
     sources = {"first": ListedSource("first", 1, ["db"]), "second": ListedSource("second", 2, ["db"])}
-    monkeypatch.setattr("metafed.federation.open_source", lambda config: sources[config.name])
+    monkeypatch.setattr("metafed.federation.open_source", lambda config, store: sources[config.name])
     dropper, other = Directory(store), Directory(store)
     config = FederationConfig(sources=[source.config for source in sources.values()])
     await dropper.update(lambda _: State(federations={"main": config}))

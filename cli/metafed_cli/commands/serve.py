@@ -9,10 +9,8 @@ _PORT = click.IntRange(0, 65535)
 
 
 @click.command()
-@click.argument("config", type=click.Path(path_type=Path), default="metafed.yaml")
-@click.option(
-    "--state", type=click.Path(path_type=Path), default=".metafed", show_default=True, help="Folder for the store."
-)
+@click.argument("config", metavar="[CONFIG|FOLDER]", type=click.Path(path_type=Path), default="metafed.yaml")
+@click.option("--state", type=click.Path(path_type=Path), help="Folder for the store.  [default: .metafed]")
 @click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback, auth must be configured.")
 @click.option("--http-port", type=_PORT, default=8080, show_default=True)
 @click.option("--thrift-port", type=_PORT, default=9083, show_default=True)
@@ -22,9 +20,11 @@ _PORT = click.IntRange(0, 65535)
     help="Which side wins where CONFIG and the API have both changed a setting. Without it, that stops the start.",
 )
 def serve(
-    config: Path, state: Path, host: str, http_port: int, thrift_port: int, prefer: Literal["file", "api"] | None
+    config: Path, state: Path | None, host: str, http_port: int, thrift_port: int, prefer: Literal["file", "api"] | None
 ) -> None:
     """Run everything in one process, for the federations in CONFIG.
+
+    A FOLDER is scanned, served as a database of that name, and scanned again every minute.
 
     Changes made through the API since the last start are kept, and merged with the changes to CONFIG.
     """

@@ -3,4 +3,8 @@
 from metafed.web.app import Route
 from metafed_discovery import scans
 
-ROUTES = [Route("scans", "POST", "/v1/scans", scans.start)]
+ROUTES = [
+    Route("scans", "POST", "/v1/scans", scans.start),
+    Route("scans", "POST", "/v1/scans/tasks", scans.take_task),
+    Route("scans", "GET", "/v1/scans/{id}", scans.follow),
+]

@@ -5,9 +5,12 @@ import logging
 
 from metafed.errors import presentable
 from metafed.runtime import Runtime
+from metafed_discovery.lakes.runs import STALLED_SECONDS
+from metafed_discovery.lakes.scanner import scanner_of
 from metafed_discovery.refresh import refresh_ownership
 
 REFRESH_SECONDS = 300
+LOOK_SECONDS = 5
 
 
 async def refresh_forever(runtime: Runtime, every: float = REFRESH_SECONDS) -> None:
@@ -18,3 +21,16 @@ async def refresh_forever(runtime: Runtime, every: float = REFRESH_SECONDS) -> N
             await refresh_ownership(runtime.directory)
         except Exception as error:
             logging.getLogger("metafed").warning("The ownership index was not refreshed: %s", presentable(error))
+
+
+async def scan_forever(runtime: Runtime, every: float = LOOK_SECONDS) -> None:
+    """Starts the scans that are due. At first it also takes up those that the last process left unfinished."""
+    stalled_seconds = 0
+    while True:
+        try:
+            if (await runtime.directory.current()).lakes:
+                await scanner_of(runtime).start_due(stalled_seconds)
+            stalled_seconds = STALLED_SECONDS
+        except Exception as error:
+            logging.getLogger("metafed").warning("The scans that are due were not started: %s", presentable(error))
+        await asyncio.sleep(every)

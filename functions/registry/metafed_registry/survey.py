@@ -59,7 +59,7 @@ async def _survey(store: Store, question: Question) -> Survey:
     try:
         # Connections of its own, so that the answer is about now and no open breaker gives it.
         async with contextlib.AsyncExitStack() as stack, asyncio.timeout(seconds):
-            source = open_source(config)
+            source = open_source(config, store)
             stack.push_async_callback(source.close)
             found |= {"advice": source.advice, "indexed": source.indexable}
             if thorough:

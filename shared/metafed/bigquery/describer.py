@@ -1,6 +1,7 @@
 """What a catalog offers if it holds BigQuery's own resources, which then need no translation."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 from metafed.bigquery.formats import Json
 
@@ -17,3 +18,11 @@ class BigQueryDescriber(ABC):
 
     @abstractmethod
     async def table_resource(self, dataset: str, table: str) -> Json: ...
+
+
+class HeldInBigQuery(NamedTuple):
+    """The `original` of a table that another kind of source only points to."""
+
+    catalog: BigQueryDescriber
+    dataset: str
+    table: str

@@ -118,8 +118,8 @@ class ServedCatalog:
         await self._entry(db, name)
 
     async def load_table(self, db: str, name: str) -> Json:
-        _, location = await self._entry(db, name)
-        metadata, _ = await self._read(location)
+        table, location = await self._entry(db, name)
+        metadata, _ = await self._read(location, Files(self._source.config_for(table)))
         return _loaded(location, metadata)
 
     async def create_table(self, db: str, body: bytes) -> Json:
@@ -272,9 +272,9 @@ class ServedCatalog:
         note = "" if taken.iceberg_metadata else " (it is not an Iceberg table)"
         raise AlreadyExists(f"Table already exists: {self._source.names.spelled(db)}.{name}{note}")
 
-    async def _read(self, location: str) -> tuple[Json, int]:
+    async def _read(self, location: str, files: Files | None = None) -> tuple[Json, int]:
         try:
-            return await read_metadata(self._files, location)
+            return await read_metadata(files or self._files, location)
         except (NoSuchFile, InvalidRequest) as error:  # the table does exist, and the request is not at fault
             raise BadMetadata(f"The table's metadata cannot be read. {error}") from None
 

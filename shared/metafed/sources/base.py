@@ -8,10 +8,12 @@ from typing import NamedTuple
 from metafed.config.kinds import KINDS
 from metafed.config.source import SourceConfig
 from metafed.errors import Unsupported
+from metafed.model.entities import Table
 from metafed.routing.names import NameMap
 from metafed.sources.catalog import Asker, Catalog
 from metafed.sources.hive_relay import HiveRelay
 from metafed.sources.iceberg_relay import IcebergRelay
+from metafed.store.base import Store
 
 
 class Greeting(NamedTuple):
@@ -47,6 +49,11 @@ class Source(ABC):
         self.name = config.name
         self.names = NameMap(config)
 
+    @classmethod
+    def opened(cls, config: SourceConfig, store: Store | None) -> "Source":
+        """Only a source whose contents metafed keeps has a use for the store."""
+        return cls(config)
+
     async def greet(self) -> Greeting:
         """Raises `NotLetIn` if the source refuses metafed, and `IsMetafed` if its address is a metafed endpoint."""
         started = time.monotonic()
@@ -55,6 +62,10 @@ class Source(ABC):
 
     def catalog(self, asker: Asker) -> Catalog:
         raise Unsupported(f"Source '{self.name}' cannot be read through another protocol than its own")
+
+    def config_for(self, table: Table) -> SourceConfig:
+        """The settings with which this table's files are read."""
+        return self.config
 
     async def list_databases_for(self, asker: Asker) -> list[str]:
         """Raises `Unauthenticated` or `Forbidden` if the source refuses this caller."""
@@ -76,6 +87,6 @@ class Source(ABC):
         """Releases what is idle. Calls under way still finish."""
 
 
-def open_source(config: SourceConfig) -> Source:
-    source: Source = pkgutil.resolve_name(KINDS[config.kind].source_class)(config)
+def open_source(config: SourceConfig, store: Store | None = None) -> Source:
+    source: Source = pkgutil.resolve_name(KINDS[config.kind].source_class).opened(config, store)
     return source

@@ -1,6 +1,7 @@
 """Datasets as assets, and publishing to BigQuery, against the emulator local-bigquery."""
 
 import time
+import urllib.request
 
 import pytest
 from google.cloud import bigquery
@@ -14,8 +15,9 @@ from metafed.sources.base import open_source
 from metafed.sources.catalog import Asker
 from metafed_discovery.publishing.asset import publish
 from tests.lakes.scans.support import counts
-from tests.testbed.bigquery import LocalBigQuery
+from tests.testbed.bigquery import LocalBigQuery, bigquery_client
 from tests.testbed.federated import unique
+from tests.testbed.server import Metafed
 
 ID = bigquery.SchemaField("id", "INTEGER")
 
@@ -26,7 +28,7 @@ def emulator(tmp_path_factory):
         yield running
 
 
-async def test_the_tables_of_a_dataset_become_entities_and_tables(lake, emulator):
+async def test_the_tables_of_a_dataset_become_entities_and_tables(lake, emulator, tmp_path):
     client, dataset = emulator.client(), unique()
     client.create_dataset(dataset)
     for name in ("Orders", "people", "tmp_1", "visits"):
@@ -42,6 +44,13 @@ async def test_the_tables_of_a_dataset_become_entities_and_tables(lake, emulator
     assert [table.name for table in tables] == ["orders", "people", "visits"]
     assert tables[0].parameters["bq.table"] == f"acme.{dataset}.Orders"
     await source.close()
+
+    files = {"name": "files", "rank": 1, "kind": "lake", "lake": "lake"}
+    lakes = {"lake": {"zones": {lake.zone: {"type": "raw", "assets": {"sales": asset}}}}}
+    with Metafed({"federations": {"main": {"sources": [files]}}, "lakes": lakes}, tmp_path / "served") as server:
+        urllib.request.urlopen(f"{server.url}/v1/scans", b'{"job": "lakes", "wait": true}').close()
+        served = bigquery_client(server.url, "main").get_table(f"{lake.zone}.orders")
+        assert (served.table_type, served.table_id, served.schema[0].name) == ("TABLE", "orders", "id")
 
     client.delete_table(f"{dataset}.people")
     client.update_table(bigquery.Table(f"acme.{dataset}.visits", [ID, bigquery.SchemaField("at", "DATE")]), ["schema"])

@@ -218,6 +218,24 @@ async def test_a_run_whose_tasks_were_lost_goes_on_with_the_pieces_that_are_left
     assert counts(await lake.result(scan), "created", "files_done") == (6, 12)
 
 
+async def test_each_of_two_overlapping_runs_is_taken_up_again(lake):
+    fill(lake)
+    scans = [(await lake.start())[0] for _ in range(2)]
+    await lake.drain((await lake.due(stalled_seconds=0))[1])
+    assert [(await lake.result(scan))["state"] for scan in scans] == ["done", "done"]
+
+
+async def test_an_entity_whose_only_file_is_damaged_is_not_taken_for_gone(lake):
+    parquet(lake.data / "t" / "a.parquet")
+    await lake.scan()
+    uid = (await lake.record("t")).uid
+    text(lake.data / "t" / "a.parquet", "half written")
+    assert [each["kind"] for each in (await lake.scan())["actions"]] == ["INVALID_DATA_FORMAT"]
+    parquet(lake.data / "t" / "a.parquet")
+    await lake.scan()
+    assert (await lake.record("t")).uid == uid
+
+
 async def test_a_run_that_never_gets_through_is_given_up(lake):
     fill(lake)
     scan, (begin,) = await lake.start()

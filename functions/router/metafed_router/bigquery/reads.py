@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from metafed.bigquery.describer import BigQueryDescriber
+from metafed.bigquery.describer import BigQueryDescriber, HeldInBigQuery
 from metafed.bigquery.formats import Json
 from metafed.bigquery.linking import Linked, connection_of, linked_by
 from metafed.bigquery.tables import definition_of, needs_partitions
@@ -129,6 +129,8 @@ async def _connection(request: Request, dataset: _Dataset, linked: Linked) -> st
 
 
 async def _definition(catalog: Catalog, table: Table) -> Json:
+    if isinstance(held := table.original, HeldInBigQuery):
+        return await held.catalog.table_resource(held.dataset, held.table)
     if not needs_partitions(table):
         return definition_of(table)
     if not isinstance(catalog, PartitionedCatalog):

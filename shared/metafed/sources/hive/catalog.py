@@ -21,20 +21,19 @@ from metafed.errors import (
 from metafed.model.entities import METADATA_LOCATION, Database, Table
 from metafed.sources.catalog import Asker, Catalog, NoSuchTable
 from metafed.sources.hive.table_lock import TableLock
-from metafed.sources.hive.tables import fetch_table, fetch_tables
+from metafed.sources.hive.tables import TABLES_PER_CALL, fetch_table, fetch_tables
 from metafed.sources.hive_relay import NO_SETTINGS, HiveRelay
 from metafed.wire.hive_api import hive_struct
 from metafed.wire.hive_messages import HiveFailure, decode_reply, encode_call
 from metafed.wire.hive_model import database_from_hive, database_to_hive, table_from_hive, table_to_hive
 from metafed.wire.thrift import Malformed
 
-TABLES_PER_CALL = 100
 LOCK_ENABLED = "engine.hive.lock-enabled"
 
-_KEEP_STATISTICS = {"DO_NOT_UPDATE_STATS": "true"}  # or Hive lists the table's folder to count its files
+KEEP_STATISTICS = {"DO_NOT_UPDATE_STATS": "true"}  # or Hive lists the table's folder to count its files
 # Hive tells these apart only by their text.
 _MODIFIED = "The table has been modified"
-_INCOMPATIBLE_COLUMNS = "types incompatible with the existing columns"
+INCOMPATIBLE_COLUMNS = "types incompatible with the existing columns"
 _DENIED = ("AccessControlException", "Permission denied")
 
 
@@ -102,7 +101,7 @@ class HiveCatalog(Catalog):
 
     async def create_table(self, table: Table) -> None:
         if table.iceberg_metadata:
-            table = replace(table, parameters={**table.parameters, **_KEEP_STATISTICS})
+            table = replace(table, parameters={**table.parameters, **KEEP_STATISTICS})
         refusals = {"NoSuchObjectException": NoSuchDatabase(table.database)}
         await self._write("create_table", refusals, tbl=table_to_hive(table))
 
@@ -145,7 +144,7 @@ class HiveCatalog(Catalog):
         if location := current.iceberg_metadata:
             # Writers that take no lock rely on this check. Hive has it from 2.3.10 and 4.0; others ignore it.
             expected = {"expected_parameter_key": METADATA_LOCATION, "expected_parameter_value": location}
-            properties = _KEEP_STATISTICS | expected
+            properties = KEEP_STATISTICS | expected
         try:
             await self._write(
                 "alter_table_with_environment_context",
@@ -155,7 +154,7 @@ class HiveCatalog(Catalog):
                 environment_context=hive_struct("EnvironmentContext")(properties=properties),
             )
         except InvalidRequest as refusal:
-            if not (location and _INCOMPATIBLE_COLUMNS in str(refusal) and table.layout != current.layout):
+            if not (location and INCOMPATIBLE_COLUMNS in str(refusal) and table.layout != current.layout):
                 await self.get_table(current.database, current.name)  # it may have been dropped meanwhile
                 raise
             # Hive compares columns by position. Iceberg's readers take them from the metadata file.
@@ -183,10 +182,10 @@ class HiveCatalog(Catalog):
                 return None
             raise self._converted(failure) from None
 
-    async def _write(self, method: str, refusals: dict[str, Any] | None = None, /, **arguments: Any) -> None:
+    async def _write(self, method: str, refusals: dict[str, Any] | None = None, /, **arguments: Any) -> Any:
         reply = await self._relay.write(self._settings, encode_call(method, **arguments))
         try:
-            decode_reply(reply)
+            return decode_reply(reply)
         except HiveFailure as failure:
             raise (refusals or {}).get(failure.kind) or self._converted(failure) from None
         except Malformed:

@@ -1,17 +1,22 @@
 """A Hive metastore's partitions in the neutral model."""
 
-from collections.abc import AsyncIterator, Sequence
-from typing import Any
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Any, TypeVar
 
+from metafed.errors import NotFound
 from metafed.model.entities import Layout, Partition, Table
 from metafed.partitions.filters import Filter, predicate_of
 from metafed.partitions.names import partition_name, partition_values
 from metafed.sources.catalog import NoSuchTable
 from metafed.sources.hive.catalog import HiveCatalog
 from metafed.sources.partitioned_catalog import PartitionedCatalog, Values
+from metafed.wire.hive_api import hive_struct
 from metafed.wire.hive_model import layout_from_hive
+from metafed.wire.hive_partitions import partition_to_hive
 
 PARTITIONS_PER_CALL = 300  # as Hive's own client asks
+
+T = TypeVar("T")
 
 
 class PartitionedHiveCatalog(HiveCatalog, PartitionedCatalog):
@@ -35,6 +40,48 @@ class PartitionedHiveCatalog(HiveCatalog, PartitionedCatalog):
         names = [partition_name(table.partition_keys, each) for each in values]
         return [partition async for page in self._named(table, names) for partition in page]
 
+    async def add_partitions(self, table: Table, partitions: Sequence[Partition]) -> list[Partition]:
+        added: list[Partition] = []
+        for batch in _batches(partitions):
+            request = hive_struct("AddPartitionsRequest")(
+                dbName=table.database,
+                tblName=table.name,
+                parts=_structs(table, batch),
+                ifNotExists=True,
+                needResult=True,
+            )
+            result = await self._write("add_partitions_req", _if_gone(table), request=request)
+            new = {tuple(struct.values) for struct in result.partitions or ()}
+            added += (partition for partition in batch if partition.values in new)
+        return added
+
+    async def replace_partitions(self, table: Table, replacements: Sequence[tuple[Values, Partition]]) -> None:
+        about = {"db_name": table.database, "tbl_name": table.name}
+        for batch in _batches(replacements):
+            present = {each.values for each in await self.partitions_with_values(table, [old for old, _ in batch])}
+            for values, partition in batch:
+                if values not in present:
+                    name = partition_name(table.partition_keys, values)
+                    raise NotFound(f"Table '{table.name}' has no partition {name}")
+                if values != partition.values:
+                    (new,) = _structs(table, [partition])
+                    await self._write("rename_partition", **about, part_vals=list(values), new_part=new)
+            if in_place := [partition for values, partition in batch if values == partition.values]:
+                await self._write("alter_partitions", **about, new_parts=_structs(table, in_place))
+
+    async def drop_partitions(self, table: Table, values: Sequence[Values]) -> None:
+        for batch in _batches(values):
+            names = hive_struct("RequestPartsSpec")(names=[partition_name(table.partition_keys, v) for v in batch])
+            request = hive_struct("DropPartitionsRequest")(
+                dbName=table.database,
+                tblName=table.name,
+                parts=names,
+                deleteData=False,
+                ifExists=True,
+                needResult=False,
+            )
+            await self._write("drop_partitions_req", _if_gone(table), req=request)
+
     async def _named(self, table: Table, names: list[str]) -> AsyncIterator[list[Partition]]:
         layout: Layout = table.layout
         for start in range(0, len(names), PARTITIONS_PER_CALL):
@@ -54,3 +101,15 @@ class PartitionedHiveCatalog(HiveCatalog, PartitionedCatalog):
         if (answer := await self._found(asking)) is None:
             raise NoSuchTable(table.database, table.name)
         return answer
+
+
+def _batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (items[start : start + PARTITIONS_PER_CALL] for start in range(0, len(items), PARTITIONS_PER_CALL))
+
+
+def _structs(table: Table, partitions: Sequence[Partition]) -> list[Any]:
+    return [partition_to_hive(partition, table.database, table.name) for partition in partitions]
+
+
+def _if_gone(table: Table) -> dict[str, Any]:
+    return {"NoSuchObjectException": NoSuchTable(table.database, table.name)}

@@ -1,0 +1,76 @@
+"""Brings the lake's targets in line with what is stored of one asset. A failure is reported, not raised."""
+
+import contextlib
+import logging
+
+from metafed.config.source import SourceConfig
+from metafed.errors import AlreadyExists, Conflict, MetafedError, Unavailable, presentable
+from metafed.lakes.index import Trait
+from metafed.lakes.records import ZoneRecords
+from metafed.lakes.zones import Asset, Zone
+from metafed.model.entities import Partition, Table
+from metafed.routing.names import NameMap
+from metafed.sources.lake.catalog import described_table, partitions_of
+from metafed.store.base import Store
+from metafed_discovery.lakes.runs import Report
+from metafed_discovery.publishing.target import Change, Target
+
+MAX_REASONS = 100
+
+
+async def publish(store: Store, asset: Asset) -> dict[str, Report]:
+    zone, reports = asset.zone, {}
+    for kind, config in zone.lake.publish:
+        if config and not asset.config.dataset:
+            reports[kind] = report = Report()
+            try:
+                target = _open(kind, zone)
+                async with contextlib.AsyncExitStack() as stack:
+                    stack.push_async_callback(target.close)
+                    await publish_to(target, ZoneRecords(store, zone), asset.id, report)
+            except Exception as cause:
+                report.error = str(presentable(cause))
+                logging.getLogger("metafed").warning("%s was not published to %s: %s", asset.name, kind, report.error)
+    return reports
+
+
+async def publish_to(target: Target, records: ZoneRecords, asset: str, report: Report) -> None:
+    there = await target.open()  # first, so that a table that another scan publishes meanwhile is not taken for stale
+    entries = await records.entries(Trait.TABLE)
+    wanted = {entry.id.lower() for entry in entries if entry.traits & target.needs}
+    report.dropped = await target.withdraw([name for name in there if name.lower() not in wanted])
+    for entry in entries:
+        if entry.asset == asset and (record := await records.at(entry.key)):
+            try:
+                table = described_table(record.entity, target.database, None)
+                found = await records.partitions(record) if table.partition_keys else []
+                change = await _put(target, table, partitions_of(table, found))
+                setattr(report, change, getattr(report, change) + 1)
+            except Unavailable:
+                raise
+            except MetafedError as refusal:
+                report.skipped += 1
+                if len(report.reasons) < MAX_REASONS:
+                    report.reasons[entry.id] = str(refusal)[:1000]
+
+
+async def _put(target: Target, table: Table, partitions: list[Partition]) -> Change:
+    try:
+        return await target.put(table, partitions)
+    except (AlreadyExists, Conflict):  # an overlapping scan got there first, or a user did: a new look tells which
+        return await target.put(table, partitions)
+
+
+def _open(kind: str, zone: Zone) -> Target:
+    if config := zone.lake.publish.hive if kind == "hive" else None:
+        from metafed_discovery.publishing.hive import HivePublisher
+
+        return HivePublisher(config, _database(config, zone), zone.uid)
+    from metafed_discovery.publishing.bigquery import BigQueryPublisher
+
+    assert zone.lake.publish.bigquery
+    return BigQueryPublisher(zone.lake.publish.bigquery, _database(zone.lake.publish.bigquery, zone), zone.uid)
+
+
+def _database(config: SourceConfig, zone: Zone) -> str:
+    return NameMap(config).to_federated(zone.database) or zone.database

@@ -1,0 +1,134 @@
+"""One of metafed's own lakes. Every request reads the store, so a change shows at once, on any instance."""
+
+import contextlib
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from metafed.config.lake import LakeConfig
+from metafed.config.storage import StorageConfig
+from metafed.errors import NoSuchDatabase, SourceUnavailable, StoreUnavailable
+from metafed.lakes.index import Entry, Trait
+from metafed.lakes.record import Record
+from metafed.lakes.records import NoSuchEntity, ZoneRecords
+from metafed.lakes.zones import Zone, zones_in
+from metafed.model.entities import Database, Partition, Table
+from metafed.partitions.filters import Filter, predicate_of
+from metafed.sources.catalog import NoSuchTable
+from metafed.sources.lake.catalog import LakeCatalog, described_table, partitions_of, readable_tables
+from metafed.sources.partitioned_catalog import Values
+from metafed.store import state as stored
+from metafed.store.base import Store
+
+PAGE = 1000
+
+
+class _Origin(NamedTuple):
+    records: ZoneRecords
+    record: Record
+
+
+class StoredCatalog(LakeCatalog):
+    def __init__(self, config: LakeConfig, store: Store) -> None:
+        super().__init__(config)
+        self._store = store
+        self._version: str | None = None
+        self._parsed: dict[str, Zone] = {}
+
+    async def list_databases(self) -> list[str]:
+        return list(await self._zones())
+
+    async def get_database(self, name: str) -> Database:
+        zone = (await self._records(name)).zone
+        return Database(zone.database, zone.config.description or None)
+
+    async def list_tables(self, database: str) -> list[str]:
+        return [entry.id for entry in await self._listed(await self._records(database))]
+
+    async def get_table(self, database: str, name: str) -> Table:
+        records = await self._records(database)
+        with self._reading():
+            record = await records.find(name)
+        if record is None:
+            raise NoSuchTable(database, name)
+        return await self._table(records, record)
+
+    async def get_tables(self, database: str, names: list[str] | None = None) -> list[Table]:
+        records = await self._records(database)
+        entries = await self._listed(records)
+        if names is not None:
+            folded = {name.lower() for name in names}
+            entries = [entry for entry in entries if entry.id.lower() in folded]
+
+        async def table_at(entry: Entry) -> Table:
+            with self._reading():
+                record = await records.at(entry.key)
+            if record is None:
+                raise NoSuchTable(database, entry.id)
+            return await self._table(records, record)
+
+        return await readable_tables(table_at, entries)
+
+    async def own_partitions(self, table: Table, narrowed_by: Filter) -> AsyncIterator[list[Partition]]:
+        assert isinstance(table.original, _Origin)
+        records, record = table.original
+        with self._reading(table):
+            found = await records.partitions(record, predicate_of(narrowed_by))
+        for start in range(0, len(found), PAGE):
+            yield partitions_of(table, found[start : start + PAGE])
+
+    async def partitions_with_values(self, table: Table, values: Sequence[Values]) -> list[Partition]:
+        if not isinstance(table.original, _Origin):
+            return await super().partitions_with_values(table, values)
+        records, record = table.original
+        wanted = set(values)
+        if not wanted:
+            return []
+        with self._reading(table):  # from just before the first, which spares the earlier documents
+            found = await records.partitions(
+                record, lambda each: tuple(each) in wanted, after=min(wanted)[:-1], limit=len(wanted)
+            )
+        return partitions_of(table, found)
+
+    def storage_of(self, table: Table) -> StorageConfig | None:
+        if not isinstance(table.original, _Origin):
+            return None
+        records, record = table.original
+        return records.zone.asset(record.entity.asset).storage
+
+    async def _listed(self, records: ZoneRecords) -> list[Entry]:
+        datasets = {name for name, asset in records.zone.config.assets.items() if asset.dataset}
+        with self._reading():
+            entries = await records.entries(Trait.TABLE)
+        return [entry for entry in entries if entry.traits & Trait.HIVE_COMPATIBLE or entry.asset in datasets]
+
+    async def _table(self, records: ZoneRecords, record: Record) -> Table:
+        entity, zone = record.entity, records.zone
+        if entity.in_bigquery:
+            return await self.table_in_bigquery(entity, zone.database, zone.config.assets[entity.asset].endpoint)
+        return replace(described_table(entity, zone.database, record.created), original=_Origin(records, record))
+
+    async def _records(self, database: str) -> ZoneRecords:
+        if (zone := (await self._zones()).get(database.lower())) is None:
+            raise NoSuchDatabase(database)
+        return ZoneRecords(self._store, zone)
+
+    async def _zones(self) -> dict[str, Zone]:
+        with self._reading():
+            document = await self._store.get(stored.COLLECTION, stored.KEY)
+        if (version := document.version if document else None) != self._version:
+            state, lake = stored.state_in(document), self.config.lake
+            self._parsed = {zone.database: zone for zone in zones_in(state, lake)} if lake in state.lakes else {}
+            self._version = version
+        return self._parsed
+
+    @contextlib.contextmanager
+    def _reading(self, table: Table | None = None) -> Iterator[None]:
+        try:
+            yield
+        except StoreUnavailable as error:
+            raise SourceUnavailable(self.source_name, str(error)) from None
+        except NoSuchEntity:
+            if table is None:
+                raise
+            raise NoSuchTable(table.database, table.name) from None
