@@ -13,7 +13,7 @@ import zlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, NamedTuple
 
-from metafed.errors import AlreadyExists, Conflict, OutcomeUnknown
+from metafed.errors import AlreadyExists, Conflict, MetafedError, OutcomeUnknown
 from metafed.store.base import MAX_UPDATE_ATTEMPTS, Store, pause_before_retry
 
 COLLECTION = "lake_index"
@@ -96,7 +96,8 @@ class Index:
             raise
         finally:
             if not undecided:
-                await self._change(entity_id, settled)
+                with contextlib.suppress(MetafedError):  # the write stands, and readers go by the record
+                    await self._change(entity_id, settled)
 
     async def _true(self, entity_id: str, key: str) -> Entry | None:
         entry = await self._entry_at(key)

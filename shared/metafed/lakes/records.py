@@ -14,7 +14,7 @@ import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import replace
 
-from metafed.errors import AlreadyExists, Conflict, NotFound
+from metafed.errors import AlreadyExists, Conflict, NotFound, TooLarge
 from metafed.lakes.chunks import Chunks, Replaced, Values, position_of
 from metafed.lakes.entities import Entity, EntityPartition
 from metafed.lakes.index import Entry, IdTaken, Index, Trait
@@ -148,7 +148,7 @@ class ZoneRecords:
                 new = replace(new, updated=time.time(), etag=secrets.token_hex(8))
             try:
                 written = await self._write(key, document, old, new)
-            except IdTaken:
+            except (IdTaken, TooLarge):
                 await self._delete_chunks(new, but=old)
                 raise
             if written:

@@ -1,0 +1,1 @@
+"""Dataplex's REST API: lakes, zones, assets, actions, entities and partitions."""
