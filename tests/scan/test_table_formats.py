@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import deltalake
 import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -48,6 +49,15 @@ def test_parquet_types_are_those_that_engines_see(tmp_path):
 def test_a_column_of_nulls_with_no_type_does_not_pass_for_text(tmp_path):
     [action] = Scan(write(tmp_path, ("t/1.parquet", parquet(a=[None])), ("t/2.parquet", parquet(a=["x"])))).actions
     assert action.kind is ActionKind.INCOMPATIBLE_DATA_SCHEMA and "only nulls" in action.issue
+
+
+def test_nanoseconds_are_marked_unless_they_are_int96(tmp_path):
+    table = pa.table({"at": pa.array([[1]], pa.list_(pa.timestamp("ns")))})
+    for name in ("nanos", "int96"):
+        (tmp_path / name).mkdir()
+        pa.parquet.write_table(table, tmp_path / name / "f.parquet", use_deprecated_int96_timestamps=name == "int96")
+    entities = Scan(tmp_path).entities
+    assert "nanoseconds" in entities["nanos"].misreadings[0] and not entities["int96"].misreadings
 
 
 def test_a_footer_longer_than_the_tail(tmp_path):

@@ -5,7 +5,7 @@ import io
 from collections.abc import Mapping
 
 from metafed.lakes.entities import Format, FormatKind
-from metafed.model.types import Array, Column, ColumnType, Foreign, Kind, Map, Primitive, Struct
+from metafed.model.types import Array, Column, ColumnType, Kind, Map, Primitive, Struct
 from metafed_discovery.scan.formats.arrow_types import columns_of
 from metafed_discovery.scan.formats.base import DataFile, Facts, Options, Schema, SchemaConflict, Unreadable
 from metafed_discovery.scan.formats.merging import merged_columns
@@ -30,23 +30,27 @@ def facts_of(file: DataFile, options: Options) -> Facts | None:
         if footer.startswith(schema):
             return schema
     schema = footer[: _end_of_schema(footer)]
-    _columns(schema)
+    _parsed(schema)
     _recent = (schema, *_recent[: RECENT_SCHEMAS - 1])
     return schema
 
 
 def schema_of(files: Mapping[Facts, str], options: Options) -> Schema:
     schemas: dict[tuple[Column, ...], str] = {}
+    too_fine: dict[str, str] = {}
     for schema, file in files.items():
-        schemas.setdefault(_columns(schema), file)
+        found, in_nanoseconds = _parsed(schema)
+        schemas.setdefault(found, file)
+        for name in in_nanoseconds:
+            reason = f"In '{file}', '{name}' is a timestamp in nanoseconds, which Spark cannot read; write microseconds"
+            too_fine.setdefault(name, reason)
     merged_columns(schemas)
     try:
         columns = merged_columns({_stored(Struct(columns)).fields: file for columns, file in schemas.items()})  # type: ignore[union-attr]
     except SchemaConflict as conflict:
         reason = f"{conflict}. One of them holds only nulls and was written with no type, which engines take for int"
         raise SchemaConflict(reason, conflict.files) from None
-    unknown = tuple(f"Engines have no type for the column '{c.name}'" for c in columns if isinstance(c.type, Foreign))
-    return Schema(columns, Format(FormatKind.PARQUET), unknown)
+    return Schema(columns, Format(FormatKind.PARQUET), tuple(too_fine.values()))
 
 
 def _footer(file: DataFile) -> bytes:
@@ -86,8 +90,11 @@ def _end_of_schema(footer: bytes) -> int:
 
 
 @functools.lru_cache(256)
-def _columns(schema: bytes) -> tuple[Column, ...]:
-    """From a file made of the schema alone. Arrow's own notes in a footer are left out, as engines ignore them."""
+def _parsed(schema: bytes) -> tuple[tuple[Column, ...], list[str]]:
+    """The columns, and the paths of those in nanoseconds.
+
+    They come from a file made of the schema alone. Arrow's own notes in a footer are left out, as engines ignore them.
+    """
     import pyarrow
     import pyarrow._parquet  # `pyarrow.parquet` also loads every file system
 
@@ -95,7 +102,11 @@ def _columns(schema: bytes) -> tuple[Column, ...]:
     reader = pyarrow._parquet.ParquetReader()
     try:
         reader.open(io.BytesIO(_MAGIC + footer + len(footer).to_bytes(4, "little") + _MAGIC))
-        return columns_of(reader.schema_arrow)
+        stored = reader.metadata.schema
+        times = (leaf for leaf in map(stored.column, range(len(stored))) if leaf.logical_type.type == "TIMESTAMP")
+        return columns_of(reader.schema_arrow), [
+            leaf.path for leaf in times if "nanoseconds" in leaf.logical_type.to_json()
+        ]
     except (pyarrow.ArrowException, OSError, ValueError, RecursionError) as error:
         raise Unreadable(f"Its Parquet schema cannot be read: {error}") from None
 
