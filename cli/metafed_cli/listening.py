@@ -7,18 +7,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from metafed.channels import is_loopback
-from metafed.config.hive import DEFAULT_THRIFT_PORT
+from metafed.config.hive import DEFAULT_GRPC_PORTS, DEFAULT_THRIFT_PORT
 from metafed.config.model import Federations
 from metafed.errors import InvalidConfig
 from metafed.settings import Settings
 
 LOOPBACK = "127.0.0.1"
 BACKLOG = 4096
-DEFAULT_PORTS = {"thrift": DEFAULT_THRIFT_PORT, "http": 80, "https": 443}
+DEFAULT_PORTS = {"thrift": DEFAULT_THRIFT_PORT, "http": 80, "https": 443, **DEFAULT_GRPC_PORTS}
 
 
 class Hosts(NamedTuple):
-    http: str
+    http: str  # and gRPC, which identifies callers in the same way
     thrift: str | None  # None: the port stays closed
 
 
@@ -28,8 +28,8 @@ def hosts_for(host: str, settings: Settings) -> Hosts:
         raise InvalidConfig("METAFED_AUTH=platform is for deployed functions: no platform stands in front of `serve`")
     if not (is_loopback(host) or settings.auth or settings.thrift_networks):
         raise InvalidConfig(
-            f"Anyone who can reach {host} could change every table. To listen there, set METAFED_AUTH=oidc for HTTP, "
-            "or METAFED_THRIFT_NETWORKS for plain Thrift"
+            f"Anyone who can reach {host} could change every table. To listen there, set METAFED_AUTH=oidc for HTTP "
+            "and gRPC, or METAFED_THRIFT_NETWORKS for plain Thrift"
         )
     return Hosts(
         http=host if settings.auth or is_loopback(host) else LOOPBACK,
@@ -47,6 +47,12 @@ def listen(host: str, port: int, option: str) -> socket.socket:
         raise InvalidConfig(f"Cannot listen on {host} port {port}: {cause}. See --host and {option}") from None
 
 
+def free_address(host: str, port: int, option: str) -> tuple[str, tuple[str, int]]:
+    """For gRPC, which cannot take over a socket and gives no reason when it fails to bind its own."""
+    with listen(host, port, option) as probe:
+        return address_of(probe), probe.getsockname()[:2]
+
+
 def address_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
@@ -61,7 +67,7 @@ def refuse_own_address(federations: Federations, listening_at: Sequence[tuple[st
             if any(port == own_port and _leads_to(address.hostname, host) for host, own_port in listening_at):
                 raise InvalidConfig(
                     f"Source '{source.name}' of federation '{name}' is at {address.netloc}, which is this metafed's "
-                    "own address. Correct the source, or move metafed with --thrift-port or --http-port"
+                    "own address. Correct the source, or move metafed with --thrift-port or --http-port, or --grpc-port"
                 )
 
 

@@ -1,4 +1,4 @@
-"""The three functions and the Thrift port in one process."""
+"""The three functions and the Thrift and gRPC ports in one process."""
 
 import asyncio
 import contextlib
@@ -23,12 +23,14 @@ from metafed.store.sqlite import SqliteStore
 from metafed.web.app import WebApp
 from metafed.wire.hive_api import method_names
 from metafed_cli import folders
-from metafed_cli.listening import BACKLOG, address_of, hosts_for, listen
+from metafed_cli.listening import BACKLOG, address_of, free_address, hosts_for, listen
 from metafed_cli.starting import adopt_config
+from metafed_cli.tls import Tls
 from metafed_discovery.lakes.scanner import scanner_of
 from metafed_discovery.routes import ROUTES as DISCOVERY_ROUTES
 from metafed_discovery.schedule import refresh_forever, scan_forever
 from metafed_registry.routes import ROUTES as REGISTRY_ROUTES
+from metafed_router.grpc_hive.server import GrpcServer
 from metafed_router.hive.server import ClientConnection
 from metafed_router.routes import ROUTES as ROUTER_ROUTES
 
@@ -42,6 +44,8 @@ class Addresses(NamedTuple):
     host: str
     http_port: int
     thrift_port: int
+    grpc_port: int
+    tls: Tls
 
 
 async def run(config_path: Path, state: Path | None, addresses: Addresses, prefer: Side | None = None) -> None:
@@ -59,10 +63,13 @@ async def run(config_path: Path, state: Path | None, addresses: Addresses, prefe
     hosts = hosts_for(addresses.host, settings)
     http_listener = listen(hosts.http, addresses.http_port, "--http-port")
     thrift_listener = listen(hosts.thrift, addresses.thrift_port, "--thrift-port") if hosts.thrift else None
+    grpc_address, grpc_socket_name = free_address(hosts.http, addresses.grpc_port, "--grpc-port")
 
     runtime = Runtime(settings, SqliteStore(store))
     own_addresses = [listener.getsockname()[:2] for listener in (http_listener, thrift_listener) if listener]
+    own_addresses.append(grpc_socket_name)
     try:
+        grpc_server = GrpcServer(runtime, grpc_address, addresses.tls.grpc)
         federations = await adopt_config(runtime.directory, config, prefer, own_addresses)
         if is_folder:
             await folders.scan_first(runtime, config_path)
@@ -76,10 +83,14 @@ async def run(config_path: Path, state: Path | None, addresses: Addresses, prefe
 
     if thrift_listener:
         new_connection = functools.partial(ClientConnection, runtime.directory, runtime.authenticator.caller_at)
-        await asyncio.get_running_loop().create_server(new_connection, sock=thrift_listener, backlog=BACKLOG)
-        log.info("Hive Metastore: thrift://%s", address_of(thrift_listener))
+        await asyncio.get_running_loop().create_server(
+            new_connection, sock=thrift_listener, backlog=BACKLOG, ssl=addresses.tls.thrift
+        )
+        log.info("Hive Metastore: thrift://%s%s", address_of(thrift_listener), addresses.tls.note)
     else:
         log.info("Plain Thrift is off: with auth on, it needs METAFED_THRIFT_NETWORKS")
+    await grpc_server.start()
+    log.info("gRPC: %s%s", grpc_address, addresses.tls.note)
     log.info("HTTP: http://%s", address_of(http_listener))
 
     options = uvicorn.Config(
@@ -99,6 +110,7 @@ async def run(config_path: Path, state: Path | None, addresses: Addresses, prefe
     try:
         await uvicorn.Server(options).serve([http_listener])
     finally:
+        await grpc_server.stop()
         for schedule in schedules:
             schedule.cancel()
         await scanner_of(runtime).close()

@@ -1,6 +1,7 @@
 """`metafed serve` as a child process, started the way a user starts it."""
 
 import http.client
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import Any
 import yaml
 
 from tests.testbed.process import LOOPBACK, Child, Service, free_port
+
+os.environ.setdefault("METAFED_GRPC_PORT", "0")  # for subclasses and tests that write their own command line
 
 
 class Metafed(Service):
@@ -27,6 +30,7 @@ class Metafed(Service):
         self.state = self.directory / "state"
         self.http_port = free_port()
         self.thrift_port = free_port()
+        self.grpc_port = free_port()
         self.url = f"http://{LOOPBACK}:{self.http_port}"
         self.thrift_uri = f"thrift://{LOOPBACK}:{self.thrift_port}"
         self._extra_args = extra_args
@@ -41,7 +45,7 @@ class Metafed(Service):
         command = [
             *(sys.executable, "-m", "metafed_cli", "serve", self.config_path.name),
             *("--state", self.state, "--http-port", self.http_port, "--thrift-port", self.thrift_port),
-            *self._extra_args,
+            *("--grpc-port", self.grpc_port, *self._extra_args),
         ]
         return Child(command, self.directory / "metafed.log", env=self._env)
 

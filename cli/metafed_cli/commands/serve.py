@@ -14,13 +14,24 @@ _PORT = click.IntRange(0, 65535)
 @click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback, auth must be configured.")
 @click.option("--http-port", type=_PORT, default=8080, show_default=True)
 @click.option("--thrift-port", type=_PORT, default=9083, show_default=True)
+@click.option("--grpc-port", type=_PORT, default=9084, show_default=True, envvar="METAFED_GRPC_PORT")
+@click.option("--tls-cert", type=click.Path(path_type=Path), help="A PEM chain: Thrift and gRPC then take only TLS.")
+@click.option("--tls-key", type=click.Path(path_type=Path), help="Its private key, not encrypted.")
 @click.option(
     "--prefer",
     type=click.Choice(["file", "api"]),
     help="Which side wins where CONFIG and the API have both changed a setting. Without it, that stops the start.",
 )
 def serve(
-    config: Path, state: Path | None, host: str, http_port: int, thrift_port: int, prefer: Literal["file", "api"] | None
+    config: Path,
+    state: Path | None,
+    host: str,
+    http_port: int,
+    thrift_port: int,
+    grpc_port: int,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    prefer: Literal["file", "api"] | None,
 ) -> None:
     """Run everything in one process, for the federations in CONFIG.
 
@@ -31,5 +42,7 @@ def serve(
     import uvloop
 
     from metafed_cli.serving import Addresses, run
+    from metafed_cli.tls import read_tls
 
-    uvloop.run(run(config, state, Addresses(host, http_port, thrift_port), prefer))
+    addresses = Addresses(host, http_port, thrift_port, grpc_port, read_tls(tls_cert, tls_key))
+    uvloop.run(run(config, state, addresses, prefer))

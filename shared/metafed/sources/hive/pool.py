@@ -4,6 +4,7 @@ import asyncio
 import collections
 import functools
 import os
+import ssl
 import time
 
 from metafed.config.hive import DEFAULT_THRIFT_PORT, HiveConfig
@@ -29,6 +30,7 @@ class ThriftPool(HiveRelay):
         self._preferred = 0
         self._read_timeout = config.read_timeout_ms / 1000
         self._breaker = breaker
+        self._tls = ssl.create_default_context(cadata=config.ca_certificates) if config.tls else None
         self._connections: set[Connection] = set()
         self._connecting = 0
         self._idle: dict[SessionSettings, list[Connection]] = collections.defaultdict(list)
@@ -125,8 +127,7 @@ class ThriftPool(HiveRelay):
                 failures.append(f"at {host}:{port} {error.reason}")
                 silent = False
             except OSError as error:
-                cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or error
-                failures.append(f"cannot connect to {host}:{port} ({cause})")
+                failures.append(f"cannot connect to {host}:{port} ({_cause(error)})")
                 silent = False
             else:
                 self._preferred = address
@@ -140,7 +141,7 @@ class ThriftPool(HiveRelay):
         new_connection = functools.partial(Connection, self, settings, address, self._config.framed)
         self._connecting += 1
         try:
-            _, connection = await loop.create_connection(new_connection, *self._addresses[address])
+            _, connection = await loop.create_connection(new_connection, *self._addresses[address], ssl=self._tls)
             self._connections.add(connection)
         finally:
             self._connecting -= 1
@@ -185,6 +186,14 @@ class ThriftPool(HiveRelay):
             if connection.address == self._preferred:
                 self._preferred = (self._preferred + 1) % len(self._addresses)
         connection.abandon(f"it did not answer within {connection.deadline * 1000:.0f} ms", failing_over)
+
+
+def _cause(error: OSError) -> str:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"its certificate is not trusted: {error.verify_message}"
+    if isinstance(error, ssl.SSLError):
+        return "the TLS handshake failed"
+    return os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or "it closed the connection"
 
 
 def _introductions(settings: SessionSettings) -> list[bytes]:

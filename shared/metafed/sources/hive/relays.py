@@ -11,4 +11,12 @@ def open_relay(config: HiveConfig, breaker: Breaker) -> HiveRelay:
         from metafed.sources.hive.http_relay import HttpRelay  # aiohttp is slow to load
 
         return HttpRelay(config, breaker)
+    if config.transport == "grpc":
+        from metafed.sources.hive.grpc_relay import GrpcRelay
+
+        return GrpcRelay(config, breaker)
+    if config.transport == "dataproc":
+        from metafed.sources.hive.dataproc import DataprocRelay
+
+        return DataprocRelay(config, breaker)
     return ThriftPool(config, breaker)

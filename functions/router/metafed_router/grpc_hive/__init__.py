@@ -1,0 +1,1 @@
+"""The Hive endpoint over gRPC."""

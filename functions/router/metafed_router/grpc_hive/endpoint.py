@@ -1,0 +1,84 @@
+"""One gRPC call: identified, converted to Thrift, dispatched like any other, and converted back."""
+
+import asyncio
+import functools
+import time
+from typing import Any
+
+from metafed.directory import DEFAULT_FEDERATION
+from metafed.errors import TooLarge, Unsupported, presentable
+from metafed.runtime import Runtime
+from metafed.telemetry import audit
+from metafed.wire import thrift
+from metafed.wire.hive_grpc import FEDERATION_KEY, INLINE_BYTES, MARKER_KEY, converted
+from metafed.wire.hive_http import USER_HEADER
+from metafed.wire.hive_messages import decode_reply, thrown_field
+from metafed.wire.protobuf import from_thrift, to_thrift
+from metafed.wire.protobuf.schema import Rpc
+from metafed_router.grpc_hive import uncarried
+from metafed_router.grpc_hive.asking import ask, reply_to
+from metafed_router.grpc_hive.statuses import CalledByMetafed, status_of
+from metafed_router.hive.exchange import Session
+
+ENDPOINT = "grpc"
+MAX_USER_BYTES = 1024
+
+_CREDENTIALS = ("authorization", "x-serverless-authorization")
+
+
+async def answer(runtime: Runtime, rpc: Rpc, request: bytes, context: Any) -> bytes:
+    try:
+        session, message = await _admitted(runtime, rpc, request, dict(context.invocation_metadata()))
+        reply = await reply_to(runtime.directory, session, message)
+        start = len(rpc.method) + 12
+        if thrown_field(reply, start):
+            decode_reply(reply)  # raises what was thrown
+        if len(reply) <= INLINE_BYTES:
+            return from_thrift.response_of(rpc, reply, start)
+        pieces = []
+        for piece in from_thrift.response_in_pieces(rpc, reply, start):
+            pieces.append(piece)
+            await asyncio.sleep(0)  # other calls go on meanwhile
+        return b"".join(pieces)
+    except Exception as error:
+        status = status_of(presentable(error))
+    context.set_code(status.code)
+    context.set_details(status.details)
+    context.set_trailing_metadata(status.trailers)
+    return b""
+
+
+async def _admitted(runtime: Runtime, rpc: Rpc, request: bytes, metadata: dict[str, str]) -> tuple[Session, bytes]:
+    """The call as Thrift. Nothing of it is parsed for a caller who holds no grant."""
+    started, caller, federation = time.monotonic(), None, None
+    try:
+        if MARKER_KEY in metadata:
+            raise CalledByMetafed
+        headers = {key.encode(): metadata[key].encode() for key in _CREDENTIALS if key in metadata}
+        caller = await runtime.authenticator.caller_of(headers)
+        federation_name = metadata.get(FEDERATION_KEY) or DEFAULT_FEDERATION
+        federation = await runtime.directory.federation(federation_name)
+        federation.permissions_of(caller).require_any()
+        session = Session(ENDPOINT, federation_name, caller)
+        session.authorization = metadata.get("authorization")
+        if not caller.verified and (user := metadata.get(USER_HEADER)):
+            if len(user) > MAX_USER_BYTES:
+                raise TooLarge(f"{USER_HEADER} may have at most {MAX_USER_BYTES} bytes")
+            session.settings = session.settings._replace(user=user)
+        return session, await _as_thrift(runtime, session, rpc, request)
+    except Exception as cause:
+        error = presentable(cause)
+        who, where = caller.name if caller else "unidentified", federation.name if federation else None
+        audit.record(who, ENDPOINT, rpc.method, where, None, None, None, error.code, time.monotonic() - started)
+        raise error from None
+
+
+async def _as_thrift(runtime: Runtime, session: Session, rpc: Rpc, request: bytes) -> bytes:
+    if rpc.method == "setMetaConf":
+        raise Unsupported("A setting would not outlast this call: gRPC has no session to keep it in")
+    arguments = await converted(functools.partial(to_thrift.arguments_in, rpc), request)
+    if rpc.method in uncarried.METHODS:
+        fields = getattr(arguments, rpc.argument) if rpc.argument else arguments
+        as_caller = functools.partial(ask, runtime.directory, session)
+        await uncarried.complete(rpc.method, fields, session.settings.user, as_caller)
+    return thrift.encode_message(thrift.CALL, rpc.method.encode(), 0, to_thrift.encoded(arguments))

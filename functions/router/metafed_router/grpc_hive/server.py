@@ -1,0 +1,70 @@
+"""The gRPC server. What answers a call is loaded when the first one comes, which keeps an unused port cheap."""
+
+import functools
+from typing import Any, NamedTuple
+
+import grpc
+from grpc import aio
+
+from metafed.errors import InvalidConfig
+from metafed.runtime import Runtime
+from metafed.wire.hive_grpc import SERVICE
+
+MAX_REQUEST_BYTES = 2**25  # what Cloud Run allows over HTTP/1, and several times Hive's largest batches
+MAX_CALLS_PER_CONNECTION = 1000
+SHUTDOWN_SECONDS = 9  # Cloud Run waits for ten
+
+_OPTIONS = [
+    ("grpc.so_reuseport", 0),  # or a second server could take the same port, and half of the calls
+    ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+    ("grpc.max_concurrent_streams", MAX_CALLS_PER_CONNECTION),
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.http2.min_ping_interval_without_data_ms", 10_000),
+]
+
+
+class Certificate(NamedTuple):
+    chain: bytes
+    key: bytes
+
+
+class GrpcServer(grpc.GenericRpcHandler):
+    def __init__(self, runtime: Runtime, address: str, certificate: Certificate | None = None) -> None:
+        """Takes the port at once."""
+        self._runtime = runtime
+        self._handlers: dict[str, Any] = {}
+        self._server = aio.server(handlers=[self], options=_OPTIONS)
+        try:
+            if certificate:
+                credentials = grpc.ssl_server_credentials([(certificate.key, certificate.chain)])
+                self.port = self._server.add_secure_port(address, credentials)
+            else:
+                self.port = self._server.add_insecure_port(address)
+        except RuntimeError:
+            raise InvalidConfig(f"Cannot listen on {address} for gRPC") from None
+
+    async def start(self) -> None:
+        await self._server.start()
+
+    async def stop(self) -> None:
+        await self._server.stop(SHUTDOWN_SECONDS)
+
+    def service(self, handler_call_details: grpc.HandlerCallDetails) -> Any:
+        path = handler_call_details.method
+        if path not in self._handlers and (handler := self._handler_of(path)):
+            self._handlers[path] = handler
+        return self._handlers.get(path)
+
+    def _handler_of(self, path: str) -> Any:
+        service, _, name = path[1:].partition("/")
+        if service != SERVICE:
+            from metafed_router.grpc_hive.standard_services import handler_of
+
+            return handler_of(self._runtime, path)
+
+        from metafed.wire.protobuf.schema import methods_by_call, rpc_named
+        from metafed_router.grpc_hive.endpoint import answer
+
+        if name not in methods_by_call():
+            return None
+        return grpc.unary_unary_rpc_method_handler(functools.partial(answer, self._runtime, rpc_named(name)))

@@ -1,0 +1,58 @@
+"""The one place where a failure becomes a gRPC status."""
+
+from typing import NamedTuple
+
+from grpc import StatusCode
+
+from metafed import errors
+from metafed.wire.hive_grpc import CODES, EXCEPTION_KEY, MARKER_KEY, OUTCOME_UNKNOWN
+from metafed.wire.hive_messages import HiveFailure
+
+MAX_DETAILS_BYTES = 2000  # percent-encoded, that stays under the 8 kB of metadata that clients accept
+
+
+class CalledByMetafed(errors.InvalidRequest):
+    def __init__(self) -> None:
+        super().__init__("A federation cannot be a source of a federation")
+
+
+class Status(NamedTuple):
+    code: StatusCode
+    details: str
+    trailers: tuple[tuple[str, str], ...]
+
+
+# For errors that arise before a call is dispatched, the most particular first.
+_ERRORS = [
+    (errors.Unauthenticated, StatusCode.UNAUTHENTICATED),
+    (errors.Forbidden, StatusCode.PERMISSION_DENIED),
+    (errors.TooLarge, StatusCode.RESOURCE_EXHAUSTED),
+    (errors.InvalidRequest, StatusCode.INVALID_ARGUMENT),
+    (errors.NotFound, StatusCode.INVALID_ARGUMENT),  # of a federation; NOT_FOUND would read as "no such table"
+    (errors.Unsupported, StatusCode.UNIMPLEMENTED),
+    (errors.Unavailable, StatusCode.UNAVAILABLE),
+]
+# Hive has one exception for all of these, so a Thrift reply tells them apart only by their wording.
+_REPEATABLE = " (TTransportException)"
+_OPENINGS = {"The outcome of this write is unknown": OUTCOME_UNKNOWN, "Permission denied": StatusCode.PERMISSION_DENIED}
+
+
+def status_of(error: errors.MetafedError) -> Status:
+    details = str(error)
+    if isinstance(error, HiveFailure):
+        code, trailers = _code_of(error), ((EXCEPTION_KEY, error.kind),)
+        details = details.removesuffix(_REPEATABLE)
+    else:
+        code = next((code for kind, code in _ERRORS if isinstance(error, kind)), StatusCode.INTERNAL)
+        trailers = ((MARKER_KEY, "1") if isinstance(error, CalledByMetafed) else (EXCEPTION_KEY, "MetaException"),)
+    return Status(code, details.encode()[:MAX_DETAILS_BYTES].decode(errors="ignore"), trailers)
+
+
+def _code_of(failure: HiveFailure) -> StatusCode:
+    code, text = CODES.get(failure.kind, StatusCode.UNKNOWN), str(failure)
+    if failure.unknown_method:
+        return StatusCode.UNIMPLEMENTED
+    if code is not StatusCode.UNKNOWN:
+        return code
+    usual = StatusCode.UNAVAILABLE if text.endswith(_REPEATABLE) else code
+    return next((code for opening, code in _OPENINGS.items() if text.startswith(opening)), usual)

@@ -1,0 +1,158 @@
+"""A metastore that speaks gRPC, with failover, deadlines and a breaker."""
+
+import asyncio
+import contextlib
+import string
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from urllib.parse import quote
+
+from grpc import StatusCode, aio
+
+from metafed.config.hive import HiveConfig
+from metafed.config.secret import reveal
+from metafed.errors import InvalidConfig, InvalidRequest, SourceUnavailable
+from metafed.sources.breaker import Breaker
+from metafed.sources.hive.grpc_address import GrpcAddress, NoConnection
+from metafed.sources.hive.grpc_call import GrpcCall, has_call, unknown_method
+from metafed.sources.hive_relay import HiveRelay, ReplyLost, ReplyReceiver, SessionSettings
+from metafed.sources.refusals import IsMetafed, NotLetIn
+from metafed.wire import thrift
+from metafed.wire.hive_grpc import EXCEPTION_KEY, MARKER_KEY, converted
+from metafed.wire.hive_http import USER_HEADER
+
+TokenFor = Callable[[str], Awaitable[str]]  # host -> the bearer token to send there
+
+
+class GrpcRelay(HiveRelay):
+    def __init__(self, config: HiveConfig, breaker: Breaker, token_for: TokenFor | None = None) -> None:
+        self.source_name = config.name
+        self._config = config
+        self._addresses = [GrpcAddress(config, address) for address in config.addresses]
+        self.read_attempts = len(self._addresses) + 1
+        self._preferred = 0
+        self._read_timeout = config.read_timeout_ms / 1000
+        self._breaker = breaker
+        self._token_for = token_for
+        self._places = asyncio.Semaphore(config.max_connections)
+        self._under_way = 0
+        self._closed = False
+
+    async def send(
+        self, settings: SessionSettings, request: bytes, receiver: ReplyReceiver, deadline: float | None = None
+    ) -> None:
+        header = thrift.read_header(request)
+        if not has_call(header):
+            receiver.reply_end(unknown_method(header))
+            return
+        call = GrpcCall(header)
+        if header.name == b"setMetaConf":
+            refusal = f"Source '{self.source_name}' is reached over gRPC, where a metastore keeps no client's settings"
+            receiver.reply_end(call.thrown((), refusal))
+            return
+        message = await converted(call.request, request)
+        try:
+            async with self._place(takes_one=deadline is None):
+                seconds = min(deadline or self._read_timeout, self._read_timeout)
+                reply = await self._call_any(call, message, settings, seconds)
+        except ReplyLost as error:
+            receiver.reply_lost(error)
+        else:
+            receiver.reply_end(reply)
+
+    async def close(self) -> None:
+        self._closed = True
+        for address in () if self._under_way else self._addresses:
+            await address.close()
+
+    @contextlib.asynccontextmanager
+    async def _place(self, takes_one: bool) -> AsyncIterator[None]:
+        if takes_one:
+            await self._breaker.admit()
+            try:
+                async with asyncio.timeout(self._config.connect_timeout_ms / 1000):
+                    await self._places.acquire()
+            except TimeoutError:
+                busy = f"{self._config.max_connections} calls to it are under way"
+                raise SourceUnavailable(self.source_name, busy) from None
+        self._under_way += 1
+        try:
+            yield
+        finally:
+            self._under_way -= 1
+            if takes_one:
+                self._places.release()
+            if self._closed:
+                await self.close()
+
+    async def _call_any(self, call: GrpcCall, message: bytes, settings: SessionSettings, seconds: float) -> bytes:
+        """Goes on to the next address only while the call has surely not been carried out."""
+        started, first = time.monotonic(), self._preferred
+        failures: list[SourceUnavailable] = []
+        for number in [*range(first, len(self._addresses)), *range(first)]:
+            try:
+                reply = await self._call(self._addresses[number], call, message, settings, seconds)
+            except (NoConnection, NotLetIn) as error:
+                failures.append(error)
+            except ReplyLost as error:
+                if error.worth_repeating:
+                    self._preferred = (number + 1) % len(self._addresses)
+                raise
+            else:
+                self._preferred = number
+                return reply
+        if all(isinstance(failure, NoConnection) and failure.silent for failure in failures):
+            self._breaker.timed_out(started)
+        kind = NotLetIn if any(isinstance(failure, NotLetIn) for failure in failures) else SourceUnavailable
+        raise kind(self.source_name, "; ".join(failure.reason for failure in failures))
+
+    async def _call(
+        self, address: GrpcAddress, call: GrpcCall, message: bytes, settings: SessionSettings, seconds: float
+    ) -> bytes:
+        metadata = await self._metadata(address, settings)
+        channel = await address.connected()
+        started = time.monotonic()
+        try:
+            response = await channel.unary_unary(call.path)(message, timeout=seconds, metadata=metadata)
+        except aio.AioRpcError as error:
+            if error.code() is not StatusCode.DEADLINE_EXCEEDED:
+                return self._reply_in(error, address, call)
+            self._breaker.timed_out(started)
+            if self._breaker.open:
+                address.discard()  # the connection may be dead without having been closed
+            silence = f"it did not answer within {seconds * 1000:.0f} ms"
+            raise ReplyLost(self.source_name, silence, self._breaker.open and len(self._addresses) > 1) from None
+        self._breaker.answered(time.monotonic())
+        try:
+            return await converted(call.reply, response)
+        except InvalidRequest as error:
+            raise ReplyLost(self.source_name, f"its answer is not a valid reply ({error})") from None
+
+    def _reply_in(self, error: aio.AioRpcError, address: GrpcAddress, call: GrpcCall) -> bytes:
+        code, trailers = error.code(), error.trailing_metadata() or aio.Metadata()
+        if trailers.get(MARKER_KEY):
+            raise IsMetafed(self.source_name)
+        if code is StatusCode.UNAVAILABLE:
+            raise ReplyLost(self.source_name, "the call ended as UNAVAILABLE", worth_repeating=True)
+        self._breaker.answered(time.monotonic())
+        if reply := call.failure(code, error.details() or "", str(trailers.get(EXCEPTION_KEY))):
+            return reply
+        if code in (StatusCode.UNAUTHENTICATED, StatusCode.PERMISSION_DENIED):
+            raise NotLetIn(self.source_name, f"{address.place} answered {code.name}")  # its words may repeat the token
+        raise ReplyLost(self.source_name, f"the call ended as {code.name}")
+
+    async def _metadata(self, address: GrpcAddress, settings: SessionSettings) -> tuple[tuple[str, str], ...]:
+        metadata = [(MARKER_KEY, "1")]
+        if settings.user:
+            metadata.append((USER_HEADER, quote(settings.user, string.punctuation + " ")))
+        try:
+            token = self._config.token and reveal(self._config.token)
+        except InvalidConfig as error:
+            raise SourceUnavailable(self.source_name, str(error)) from None
+        if self._token_for:
+            token = await self._token_for(address.host)
+        if token:
+            if not (token.isascii() and token.isprintable()):
+                raise SourceUnavailable(self.source_name, "the token is not printable ASCII")
+            metadata.append(("authorization", f"Bearer {token}"))
+        return tuple(metadata)

@@ -1,0 +1,1 @@
+"""Hive's gRPC service, and the one conversion between its messages and Thrift's."""
