@@ -4,7 +4,7 @@ import contextlib
 import gc
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -83,7 +83,7 @@ def _progress_bar() -> Iterator["Progress | None"]:
         yield show
 
 
-def _print_json(found: list["Found"], actions: list["Action"]) -> None:
+def _print_json(found: Sequence["Found"], actions: list["Action"]) -> None:
     import orjson
 
     from metafed.lakes.dataplex_json import action_json, entity_json, partition_json
@@ -94,7 +94,7 @@ def _print_json(found: list["Found"], actions: list["Action"]) -> None:
     )
 
 
-def _print_summary(found: list["Found"], actions: list["Action"]) -> None:
+def _print_summary(found: Sequence["Found"], actions: list["Action"]) -> None:
     from metafed.lakes.compatibility import hive_reason
 
     reasons = {each.entity.id: hive_reason(each.entity) for each in found if each.entity.is_table}

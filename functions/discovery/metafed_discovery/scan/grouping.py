@@ -7,10 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from metafed.lakes.entities import ActionKind, FormatKind
+from metafed_discovery.scan.file_lists import Files
 from metafed_discovery.scan.file_names import MEDIA, TABULAR, family, is_key_and_value, is_transaction, is_value
 from metafed_discovery.scan.groups import Group, Leaf, Problem, naming
 from metafed_discovery.scan.layouts import LOGGED, logged_table, table_in
-from metafed_discovery.scan.tree import File, Folder, Path, Why
+from metafed_discovery.scan.tree import Folder, Path, Why
 
 MAX_FAMILIES = 1000  # in one folder; so many different names are those of parts, and not of tables
 
@@ -45,8 +46,8 @@ def is_container(folder: Folder, path: Path) -> bool:
 
 def loose_groups(folder: Folder, path: Path) -> Iterator[Group | Problem]:
     """Of the files directly in a folder that is not theirs alone."""
-    yield from _families([file for file in folder.files if file.kind in TABULAR], path)
-    if others := [file for file in folder.files if file.kind not in TABULAR]:
+    yield from _families(folder.files.of(TABULAR), path)
+    if others := folder.files.of(folder.files.kinds - TABULAR):
         yield Group(path, _commonest(others), [Leaf(path, others)])
     for why in (Why.LINK, Why.NOT_TEXT):
         skipped = sorted((*path, name) for name, cause in folder.left_out.items() if cause is why)
@@ -71,19 +72,19 @@ def _partitioned(folder: Folder, path: Path, partitions: list[str]) -> Iterator[
         (own if name in names or not inner.kinds else beside).folders[name] = inner
     own.kinds = frozenset().union(*(inner.kinds for inner in own.folders.values()))
     kind = _table_kind(own)
-    own.files = [file for file in folder.files if file.kind is kind]
+    own.files = folder.files.of([kind])
     yield table_in(own, path, kind)
-    yield from _families([file for file in folder.files if file.kind in TABULAR and file.kind is not kind], path)
+    yield from _families(folder.files.of(TABULAR - {kind}), path)
     for name, inner in beside.folders.items():
         yield from groups_in(inner, (*path, name))
 
 
 def _flat(folder: Folder, path: Path) -> Iterator[Group | Problem]:
     kind = _table_kind(folder)
-    data = [file for file in folder.files if file.kind in TABULAR]
+    data = folder.files.of(TABULAR)
     apart = _families(data, path) if len(data) > 1 else []
     is_series = len(apart) < len(data) and len(data) > 1
-    is_mixed = any(file.kind not in (kind, None) for file in data)
+    is_mixed = not data.kinds <= {kind, None}
     is_among_others = len(data) < len(folder.files) and not path
     if folder.commonest_first()[0] in MEDIA or (not is_series and (is_mixed or is_among_others)):
         yield from loose_groups(folder, path)
@@ -95,16 +96,20 @@ def _flat(folder: Folder, path: Path) -> Iterator[Group | Problem]:
         yield table
 
 
-def _families(files: list[File], path: Path) -> list[Group]:
-    series: dict[str, list[File]] = defaultdict(list)
+def _families(files: Files, path: Path) -> list[Group]:
+    series: dict[str, Files] = defaultdict(Files)
     for file in files:
-        series[family(file.name)].append(file)
+        series[family(file.name)].add(*file)
+        if len(series) > MAX_FAMILIES:
+            break
     if len(series) > MAX_FAMILIES:
         series.clear()
         for file in files:
-            series[f"*.{file.kind.lower()}" if file.kind else "*"].append(file)
+            series[f"*.{file.kind.lower()}" if file.kind else "*"].add(*file)
     return [
-        Group((*path, glob if len(same) > 1 else same[0].name), same[0].kind, [Leaf(path, same)], has_folder=False)
+        Group(
+            (*path, glob if len(same) > 1 else same.first.name), same.first.kind, [Leaf(path, same)], has_folder=False
+        )
         for glob, same in series.items()
     ]
 
@@ -122,5 +127,5 @@ def _table_kind(folder: Folder) -> FormatKind | None:
     return next((kind for kind in folder.commonest_first() if kind and kind in TABULAR), None)
 
 
-def _commonest(files: list[File]) -> FormatKind | None:
+def _commonest(files: Files) -> FormatKind | None:
     return Counter(file.kind for file in files).most_common(1)[0][0]

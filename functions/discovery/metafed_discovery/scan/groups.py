@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from metafed.lakes.entities import ActionKind, FormatKind
-from metafed_discovery.scan.tree import File, Path
+from metafed_discovery.scan.file_lists import Files
+from metafed_discovery.scan.tree import Path
 
 MAX_NAMED = 10  # files that one problem names
 
@@ -20,7 +21,7 @@ class Leaf(NamedTuple):
     """A partition, or all of an entity that has none."""
 
     folder: Path
-    files: list[File]
+    files: Files
 
 
 @dataclass(slots=True)

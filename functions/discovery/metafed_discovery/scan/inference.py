@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from metafed.errors import Unavailable
 from metafed.lakes.entities import Action, ActionKind, Entity, EntityPartition, Format, FormatKind
+from metafed_discovery.scan.file_lists import File
 from metafed_discovery.scan.file_names import SELF_DESCRIBING, TABULAR, is_value
 from metafed_discovery.scan.formats.base import Facts, Schema, SchemaConflict, Unreadable
 from metafed_discovery.scan.groups import MAX_NAMED, Group, Problem, naming
@@ -15,7 +16,7 @@ from metafed_discovery.scan.memory import Run, fingerprint_of, runs_of
 from metafed_discovery.scan.partition_keys import keys_of, values_of, without_keys
 from metafed_discovery.scan.plan import Known, Override, Scanned, ScanPlan, Unchanged
 from metafed_discovery.scan.reading import Failure, Reader, format_of
-from metafed_discovery.scan.tree import File, Path
+from metafed_discovery.scan.tree import Path
 
 MAX_COMPARED = 200  # files whose columns tell whether one folder holds several tables
 
@@ -96,15 +97,17 @@ class Inference:
     def _unrelated(self, group: Group, kind: FormatKind, said: Override, held: dict[Path, Facts]) -> list[Problem]:
         """Where names leave it open whether this is one table, a file of each name is compared with the others."""
         samples: dict[object, tuple[Path, File]] = {
-            p.path: (p.leaves[0].folder, p.leaves[0].files[0]) for p in group.apart if p.kind is group.kind
+            p.path: (p.leaves[0].folder, p.leaves[0].files.first) for p in group.apart if p.kind is group.kind
         }
         for folder, files in group.leaves if None in group.keys else ():
             names = zip(group.keys, folder[len(group.path) :], strict=True)
-            samples.setdefault(tuple(name for key, name in names if not key and not is_value(name)), (folder, files[0]))
+            samples.setdefault(
+                tuple(name for key, name in names if not key and not is_value(name)), (folder, files.first)
+            )
         chosen = list(samples.values())[:MAX_COMPARED] if len(samples) > 1 else []
         columns: dict[frozenset[str], Path] = {}
-        for (folder, file), facts in zip(chosen, self._reader.facts(chosen, kind, said, {}), strict=True):
-            held[path := (*folder, file.name)] = facts
+        for path, facts in self._reader.facts(chosen, kind, said, {}):
+            held[path] = facts
             if facts is not None and not isinstance(facts, Failure):
                 try:
                     schema = format_of(kind).schema_of({facts: self._reader.location(path)}, said.options)

@@ -21,10 +21,8 @@ def table_in(folder: Folder, path: Path, kind: FormatKind | None) -> Group:
     foreign: list[Path] = []
     left_out: list[tuple[Path, Why]] = []
     for where, inner in folder.walk(path):
-        own = [file for file in inner.files if file.kind in (kind, None)]
-        if len(own) == len(inner.files):
-            own = inner.files
-        else:
+        own = inner.files.of((kind, None))
+        if own is not inner.files:
             foreign += [(*where, file.name) for file in inner.files if file.kind not in (kind, None)]
         if own:
             leaves.append(Leaf(where, own))
@@ -36,7 +34,7 @@ def table_in(folder: Folder, path: Path, kind: FormatKind | None) -> Group:
     table = Group(path, kind, leaves, keys)
     if len(chains) > 1:
         table.leaves = [leaf for leaf in leaves if _keys(leaf.folder[depth:]) == keys]
-        astray = [(*leaf.folder, leaf.files[0].name) for leaf in leaves if _keys(leaf.folder[depth:]) != keys]
+        astray = [(*leaf.folder, leaf.files.first.name) for leaf in leaves if _keys(leaf.folder[depth:]) != keys]
         layout = "/".join(f"{key}=*" if key else "*" for key in keys).replace("{", "{{").replace("}", "}}")
         table.problems += naming(
             f"{{}} is not in folders like the others, {layout}, so engines would miss it", astray, _PARTITION

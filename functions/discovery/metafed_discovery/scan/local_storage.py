@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from io import BufferedReader, FileIO
 from typing import BinaryIO
 
@@ -62,7 +62,8 @@ class LocalStorage:
         except FileNotFoundError:
             return
         try:
-            inner = self._add_files(cursor, folder, list(os.scandir(descriptor)))
+            with os.scandir(descriptor) as entries:
+                inner = self._add_files(cursor, folder, entries)
         finally:
             os.close(descriptor)
         listed(len(cursor.folder.files))
@@ -70,11 +71,10 @@ class LocalStorage:
             if below := cursor.enter(name):
                 self._list(below, f"{folder}/{name}", deep, listed)
 
-    def _add_files(self, cursor: Cursor, folder: str, entries: list[os.DirEntry[str]]) -> list[str]:
+    def _add_files(self, cursor: Cursor, folder: str, entries: Iterable[os.DirEntry[str]]) -> list[str]:
         """Returns the names of the folders."""
         inner = []
-        while entries:
-            entry = entries.pop()  # an entry that has been asked for its size is large
+        for entry in entries:
             name = entry.name
             if not name.isascii() and (text := os.fsencode(name).decode(errors="replace")) != name:
                 cursor.leave_out(text, Why.NOT_TEXT)

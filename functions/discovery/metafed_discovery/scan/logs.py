@@ -10,10 +10,10 @@ from metafed.iceberg.schemas import columns_of
 from metafed.lakes.entities import Format, FormatKind
 from metafed.model.types import Array, Column, ColumnType, Foreign, Kind, Map, Primitive, Struct
 from metafed.storage.locations import BadLocation
+from metafed_discovery.scan.file_lists import File
 from metafed_discovery.scan.formats.base import Schema, Unreadable
 from metafed_discovery.scan.groups import Leaf
 from metafed_discovery.scan.storage import Storage
-from metafed_discovery.scan.tree import File
 
 MAX_BYTES = 2**28
 HINT = "version-hint.text"

@@ -10,8 +10,9 @@ import struct
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
+from metafed_discovery.scan.file_lists import Files
 from metafed_discovery.scan.groups import Group
-from metafed_discovery.scan.tree import File, Path
+from metafed_discovery.scan.tree import Path
 
 RULES = 1  # raise it when the same files would give another entity, and all are read again
 RUN_FILES = 64
@@ -22,7 +23,7 @@ _ENTRY = struct.Struct(">8sH")
 
 class Run(NamedTuple):
     folder: Path
-    files: list[File]
+    files: Files
     digest: bytes
 
 
@@ -30,10 +31,8 @@ def runs_of(group: Group, settings: object) -> list[Run]:
     runs = []
     salt = hashlib.sha256(repr((RULES, group.kind, settings)).encode()).digest()
     for folder, files in group.leaves:
-        for start in range(0, len(files), RUN_FILES):
-            some = files if len(files) <= RUN_FILES else files[start : start + RUN_FILES]
-            text = "/".join([*folder, *(f"{name}\0{size}\0{version}" for name, size, version, _ in some)])
-            runs.append(Run(folder, some, hashlib.sha256(salt + text.encode()).digest()[:8]))
+        place = salt + "/".join(folder).encode() + b"//"
+        runs += [Run(folder, lot, hashlib.sha256(place + lot.packed).digest()[:8]) for lot in files.in_lots(RUN_FILES)]
     return runs
 
 

@@ -12,12 +12,13 @@ from typing import NamedTuple, TypeVar, cast
 
 from metafed.errors import Unavailable, presentable
 from metafed.lakes.entities import ActionKind, FormatKind
+from metafed_discovery.scan.file_lists import File
 from metafed_discovery.scan.file_names import SELF_DESCRIBING, file_type
 from metafed_discovery.scan.formats.base import DataFile, Facts, FileFormat, Unreadable
 from metafed_discovery.scan.memory import Run, memory_of, stand_ins
 from metafed_discovery.scan.plan import Override, Progress
 from metafed_discovery.scan.storage import Storage
-from metafed_discovery.scan.tree import File, Path
+from metafed_discovery.scan.tree import Path
 
 REQUESTS_AT_ONCE = 64
 TABLES_AT_ONCE = 32  # in a bucket, where a small table is mostly waiting
@@ -111,9 +112,8 @@ class Reader:
             if places[index] != index:
                 schemas.append(schemas[places[index]])
             else:
-                seen = {self._note(reading, run.folder, file, next(results)) for file in run.files}
-                frozen = frozenset(seen)
-                schemas.append(None if Failure in seen else distinct.setdefault(frozen, frozen))
+                seen = frozenset({self._note(reading, *next(results)) for _ in range(len(run.files))})
+                schemas.append(None if Failure in seen else distinct.setdefault(seen, seen))
             self.count(done=len(run.files))
         if any(schemas[place] is None for index, place in enumerate(places) if place != index):
             return self.read(runs, kind, said, "", held)  # a run that stood in for others could not be read
@@ -122,21 +122,21 @@ class Reader:
 
     def facts(
         self, files: Iterable[tuple[Path, File]], kind: FormatKind, said: Override, held: dict[Path, Facts]
-    ) -> Iterator[Facts | Failure | None]:
+    ) -> Iterator[tuple[Path, Facts | Failure | None]]:
         facts_of, storage = format_of(kind).facts_of, self.storage
         is_text, buffered = kind not in SELF_DESCRIBING, kind is not FormatKind.PARQUET
 
-        def of_one(item: tuple[Path, File]) -> Facts | Failure | None:
+        def of_one(item: tuple[Path, File]) -> tuple[Path, Facts | Failure | None]:
             folder, (name, size, _, _) = item
-            if held and (*folder, name) in held:
-                return held[(*folder, name)]
-            path = "/".join((*folder, name))
+            if (path := (*folder, name)) in held:
+                return path, held[path]
+            key = "/".join(path)
             compression = (file_type(name).compression or said.compression or None) if is_text else None
-            opener = functools.partial(storage.open, path, size, buffered)
+            opener = functools.partial(storage.open, key, size, buffered)
             try:
-                return facts_of(DataFile(f"{storage.uri}/{path}", size, compression, opener), said.options)
+                return path, facts_of(DataFile(f"{storage.uri}/{key}", size, compression, opener), said.options)
             except Exception as error:
-                return _failure(error)
+                return path, _failure(error)
 
         if is_text:
             return _in_order(self._texts, of_one, files, 4 * TEXTS_AT_ONCE)
@@ -144,12 +144,12 @@ class Reader:
             return map(of_one, files)
         return _in_order(self._footers, of_one, files, 4 * REQUESTS_AT_ONCE)
 
-    def _note(self, reading: Reading, folder: Path, file: File, facts: Facts | Failure | None) -> Facts:
+    def _note(self, reading: Reading, path: Path, facts: Facts | Failure | None) -> Facts:
         if isinstance(facts, Failure):
-            reading.failures[facts].append((*folder, file.name))
+            reading.failures[facts].append(path)
             return Failure
         if facts is not None and facts not in reading.files:
-            reading.files[facts] = self.location((*folder, file.name))
+            reading.files[facts] = self.location(path)
         return facts
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from metafed.errors import TooLarge
 from metafed.lakes.entities import FormatKind
+from metafed_discovery.scan.file_lists import Files
 from metafed_discovery.scan.file_names import file_type, is_hidden, is_key_and_value
 from metafed_discovery.scan.selection import Selection
 
@@ -20,13 +21,6 @@ Path: TypeAlias = tuple[str, ...]  # from the asset's own folder
 _is_iceberg_metadata = re.compile(r".*\.metadata\.json(\.gz)?|version-hint\.text").fullmatch
 
 
-class File(NamedTuple):
-    name: str
-    size: int
-    version: int  # changes when its content does
-    kind: FormatKind | None
-
-
 class Why(StrEnum):
     EXCLUDED = "is excluded"
     LINK = "is a link to a folder or to a place outside the asset"
@@ -37,10 +31,10 @@ class Folder:
     __slots__ = ("files", "folders", "kinds", "left_out", "log")
 
     def __init__(self) -> None:
-        self.files: list[File] = []
+        self.files = Files()
         self.folders: dict[str, Folder] = {}
         self.left_out: dict[str, Why] = {}
-        self.log: tuple[FormatKind, list[File]] | None = None  # if this is an Iceberg, Delta or Hudi table
+        self.log: tuple[FormatKind, Files] | None = None  # if this is an Iceberg, Delta or Hudi table
         self.kinds: frozenset[FormatKind | None] = frozenset()  # of everything in it, at any depth
 
     def walk(self, path: Path) -> Iterator[tuple[Path, "Folder"]]:
@@ -59,7 +53,7 @@ class Folder:
 
     def settle(self, shared: dict[frozenset[FormatKind | None], frozenset[FormatKind | None]]) -> None:
         """Ends a listing: puts all in order, and drops folders that hold nothing."""
-        kinds = {file.kind for file in self.files}
+        kinds = set(self.files.kinds)
         for folder in self.folders.values():
             folder.settle(shared)
             kinds |= folder.kinds
@@ -109,11 +103,11 @@ class Cursor(NamedTuple):
         if is_hidden(name):
             return
         if self.log_of and (self.log_of[1] is not FormatKind.ICEBERG or _is_iceberg_metadata(name)):
-            _log(*self.log_of).append(File(name, size, version, None))
+            _log(*self.log_of).add(name, size, version, None)
         elif not size:
             return
         elif self.selection.selects_all or self.selection.at(name).is_selected:
-            self.folder.files.append(File(name, size, version, file_type(name).kind))
+            self.folder.files.add(name, size, version, file_type(name).kind)
         else:
             self.folder.left_out[name] = Why.EXCLUDED
 
@@ -122,8 +116,8 @@ class Cursor(NamedTuple):
             self.folder.left_out[name] = Why.EXCLUDED if self.selection.at(name).selects_nothing else why
 
 
-def _log(table: Folder, kind: FormatKind) -> list[File]:
+def _log(table: Folder, kind: FormatKind) -> Files:
     """A table that is kept in two formats at once counts as the first of Delta, Hudi and Iceberg."""
     if table.log is None or kind < table.log[0]:
-        table.log = (kind, [])
-    return table.log[1] if table.log[0] is kind else []
+        table.log = (kind, Files())
+    return table.log[1] if table.log[0] is kind else Files()
