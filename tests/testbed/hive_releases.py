@@ -5,13 +5,21 @@ import shutil
 import tarfile
 from pathlib import Path
 
+from thrift.transport.TTransport import TTransportException
+
 from tests.testbed import hive4, maven
+from tests.testbed.hive_client import hive_client
 from tests.testbed.jvm import JAVA_SOURCES, QUICK_START
 from tests.testbed.metastore import JVM_FLAGS
 from tests.testbed.process import CACHE, LOOPBACK, Child, Service, free_port
 
 HIVE_3 = "org.apache.hive:hive-standalone-metastore:3.1.3"
-FROM_HADOOP = ("commons-collections:commons-collections:3.2.2", "commons-cli:commons-cli:1.5.0")  # as Hive expects
+# Libraries that Hive expects a full Hadoop to bring.
+FROM_HADOOP = (
+    "commons-collections:commons-collections:3.2.2",
+    "commons-cli:commons-cli:1.5.0",
+    "com.google.code.gson:gson:2.9.0",
+)
 # No jar holds the schema scripts. This archive has those of every release.
 SCHEMAS = f"org.apache.hive:hive-standalone-metastore:{hive4.VERSION}:src:tar.gz"
 
@@ -46,6 +54,11 @@ class _Release(Service):
 
     def _wait_until_ready(self, child: Child) -> None:
         child.wait_for_port(self.port, timeout=300)
+        try:  # Hive 4 binds its port well before it is ready
+            with hive_client(self.port, timeout=300) as client:
+                client.get_all_databases()
+        except TTransportException:
+            raise child.failure("did not answer its first call") from None
 
 
 class Hive3Metastore(_Release):

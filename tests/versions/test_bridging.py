@@ -185,3 +185,10 @@ def test_statistics_of_one_column_are_deleted(source, direct, db):
     assert source.calls == ["get_table_statistics_req"] * 2
     source.call("delete_column_statistics_req", db_name=db, tbl_name="u", col_names=["id"], tableLevel=True)
     assert source.call("get_table_statistics_req", **asked).tableStats == []
+
+
+def test_a_call_that_lacks_a_required_field_spoils_no_connection(source, db):
+    """The metastore stops reading in the middle of it, and would take the rest for the start of the next call."""
+    with pytest.raises(HiveFailure, match="Required field 'tblName'"):
+        source.call("get_table_req", dbName=db)
+    assert source.call("get_table_req", dbName=db, tblName="t").table.tableName == "t"

@@ -1,5 +1,8 @@
 """One federation over real Hive 2.3, 3.1 and 4.0 metastores, read and written by four real clients."""
 
+import base64
+import json
+
 import pyarrow.parquet
 import pytest
 from hive_metastore.ttypes import GetTableRequest
@@ -47,11 +50,13 @@ def mixed(others, tmp_path_factory):
         pyarrow.parquet.write_table(pyarrow.table({"id": ids}), files / "events" / f"day={day}" / "a.parquet")
     storage = {"roots": [f"file://{rest.warehouse}"]}
     sources = [
-        glue.source("aws", 1),
+        glue.source("aws", 1, prefix="aws_"),
         {"name": "rest", "rank": 2, "kind": "iceberg", "uri": rest.uri, "prefix": "rest_", "storage": storage},
+        {"name": "files", "rank": 3, "kind": "lake", "lake": "landing"},
     ]
     sources[1]["credential"] = "env:METAFED_SECRET_REST"
-    config = {"federations": {"main": {"sources": sources}}}
+    lake = {"zones": {"raw": {"type": "raw", "assets": {"drop": {"uri": f"file://{files}/"}}}}}
+    config = {"federations": {"main": {"sources": sources}}, "lakes": {"landing": lake}}
     with Metafed(config, tmp_path_factory.mktemp("metafed"), env={"METAFED_SECRET_REST": "any"}) as server:
         server.files = files
         yield server
@@ -104,6 +109,7 @@ def test_hive_4s_client_gets_from_every_release_what_it_gets_from_its_own(releas
     assert {step: answer for step, answer in expected.items() if "Exception" in answer} == {
         "create it again": "AlreadyExistsException",
         "missing table": "NoSuchObjectException",
+        "alter as expected": "MetaException",  # its SQL for that does not run on Derby
         "alter when overtaken": "MetaException",
         "missing partition": "NoSuchObjectException",
         "dropped": "NoSuchObjectException",
@@ -111,6 +117,7 @@ def test_hive_4s_client_gets_from_every_release_what_it_gets_from_its_own(releas
     names = [prefix + unique() for prefix in PREFIXES.values()]
     two, three, four = run_life_cycle(server.thrift_uri, names, tmp_path / "federated").values()
     assert four == expected
+    expected |= {"alter as expected": "done", "parameter": "two"}
     assert three == expected
     assert two == expected | {"truncate": "TApplicationException"}  # in Hive 2 the client deletes the files
 
@@ -182,9 +189,34 @@ def test_trino_reads_glue(trino, mixed, others):
         glue.create_partition(
             DatabaseName=db, TableName="events", PartitionInput={"Values": [day], "StorageDescriptor": own}
         )
-    assert trino.sql(f"SHOW TABLES FROM mixed_hive.{db}") == [("events",)]
-    assert trino.sql(f"SELECT sum(id) FROM mixed_hive.{db}.events") == [(6,)]
-    assert trino.sql(f"SELECT id FROM mixed_hive.{db}.events WHERE day > '2024-01-01'") == [(3,)]
+    assert trino.sql(f"SHOW TABLES FROM mixed_hive.aws_{db}") == [("events",)]
+    assert trino.sql(f"SELECT sum(id) FROM mixed_hive.aws_{db}.events") == [(6,)]
+    assert trino.sql(f"SELECT id FROM mixed_hive.aws_{db}.events WHERE day > '2024-01-01'") == [(3,)]
+
+    sql = f"SELECT count(*) n FROM {db}.events"
+    definition = {
+        "originalSql": sql,
+        "catalog": "mixed_hive",
+        "schema": db,
+        "columns": [{"name": "n", "type": "bigint"}],
+    }
+    text = base64.b64encode(json.dumps(definition | {"runAsInvoker": True}).encode()).decode()
+    view = {
+        "Name": "counted",
+        "TableType": "VIRTUAL_VIEW",
+        "ViewOriginalText": f"/* Presto View: {text} */",
+        "ViewExpandedText": "/* Presto View */",
+        "Parameters": {"presto_view": "true", "comment": "Presto View"},
+        "StorageDescriptor": {"Columns": [{"Name": "n", "Type": "bigint"}]},
+    }
+    glue.create_table(DatabaseName=db, TableInput=view)
+    assert trino.sql(f"SELECT n FROM mixed_hive.aws_{db}.counted") == [(3,)]
+
+
+def test_trino_reads_a_lake(trino):
+    assert trino.sql("SHOW TABLES FROM mixed_hive.raw") == [("events",)]  # scanned while Trino started
+    assert trino.sql("SELECT sum(id) FROM mixed_hive.raw.events") == [(6,)]
+    assert trino.sql("SELECT id FROM mixed_hive.raw.events WHERE day > DATE '2024-01-01'") == [(3,)]
 
 
 @pytest.mark.parametrize("catalog", ["mixed_rest", "mixed_iceberg"])

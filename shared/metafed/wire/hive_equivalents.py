@@ -52,6 +52,9 @@ EQUIVALENTS: dict[str, dict[str, str]] = {
     "get_open_txns_req": {"get_open_txns": ""},
 }
 
+# Lists of structs that a `_req` form may leave out, and that Hive 2 fails without. method -> their places
+REQUIRED_LISTS = {"create_table_with_constraints": (2, 3)}
+
 # A form may leave these behind. Any other field that it has no place for must be unset, or the call is refused.
 DISPENSABLE = {
     *("catName", "catalogName"),  # a source without the `_req` form gets its default catalog, as in every other call

@@ -49,6 +49,7 @@ class Form:
         holder = (self._opens and _request_in(arguments)) or arguments
         self._names = {field[0]: field[2] for field in fields_of(holder)}
         self._places = {_ids(holder)[name]: place for place, name in enumerate(moved, 1)}
+        self._defaults = dict.fromkeys(table.REQUIRED_LISTS.get(other, ()), struct_list([]))
         reads = method.startswith(("get_", "fetch_"))
         dispensable = table.DISPENSABLE | table.DISPENSABLE_IN_READS if reads else table.DISPENSABLE
         self._dispensable = {number for number, name in self._names.items() if name in dispensable}
@@ -64,7 +65,7 @@ class Form:
         """Raises `CannotCarry` if that would lose something."""
         size = self._size
         fields = split_struct(request_bytes(message, size)) if self._opens else split_struct(message, size)
-        moved = {}
+        moved = self._defaults.copy()
         for number, value in fields.items():
             if number in self._places:
                 moved[self._places[number]] = value

@@ -50,6 +50,12 @@ def was_not_understood(reply: bytes) -> bool:
     return bool(error.type == UNKNOWN_METHOD or wants_engine)
 
 
+def left_call_unread(exception: bytes) -> bool:
+    """A metastore stops at a missing required field, and takes the rest of that call for the start of the next."""
+    error, _ = thrift.decode_struct(ApplicationError, exception, thrift.header_size(exception))
+    return bool(error.type == PROTOCOL_ERROR)
+
+
 def thrown_field(reply: bytes, header_size: int) -> int:
     """The field id of the exception in a reply: 0 if the call succeeded, and -1 for a `TApplicationException`."""
     if reply[3] != thrift.REPLY:

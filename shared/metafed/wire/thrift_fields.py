@@ -57,6 +57,13 @@ def text_value(text: str) -> Value:
     return STRING, INT32.pack(len(encoded)) + encoded
 
 
+def with_only_text_replaced(message: bytes, text: str, replacement: str) -> bytes | None:
+    """For a text that was decoded from the message. None if it occurs twice, since only a walk could tell which."""
+    old, new = text.encode(), replacement.encode()
+    pieces = message.split(INT32.pack(len(old)) + old)
+    return (INT32.pack(len(new)) + new).join(pieces) if len(pieces) == 2 else None
+
+
 def value_end(data: bytes, position: int, wire_type: int) -> int:
     if wire_type in SIZES:
         return position + SIZES[wire_type]

@@ -13,6 +13,7 @@ from metafed.sources.base import Source
 from metafed.sources.hive_relay import ReplyFlow, ReplyLost
 from metafed.telemetry import audit
 from metafed.wire import thrift
+from metafed.wire.thrift_fields import with_only_text_replaced
 from metafed_router.hive.call import Call
 from metafed_router.hive.exchange import Exchange, ReplySink, Session
 from metafed_router.hive.methods import SIMPLE_READS, Method
@@ -64,9 +65,8 @@ class WarmReads:
         if self._reader.read_struct(arguments, message, method.header_size) != len(message):
             return False
         try:
-            database, table, catalog = method.simple_names(arguments)
-            if prefixed := database[0] == "@":
-                database = without_catalog(database)
+            written, table, catalog = method.simple_names(arguments)
+            database = without_catalog(written) if written[0] == "@" else written
         except (AttributeError, TypeError, IndexError, MetafedError):  # a name is missing or wrong
             return False
         owner = federation.ownership.warm_owner(database, now)
@@ -85,9 +85,9 @@ class WarmReads:
             return False
         self._sent = message, method, federation, source, database, table, now
         self._general = None
-        if prefixed or source.names.renames:
+        if database is not written or source.names.renames:
             try:
-                message = edited_request(source, method, message)
+                message = with_only_text_replaced(message, written, owner[1]) or edited_request(source, method, message)
             except MetafedError:
                 return False
         return source.hive.send_now(session.settings, message, self)

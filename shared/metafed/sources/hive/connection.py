@@ -6,7 +6,8 @@ from typing import Protocol, cast
 
 from metafed.errors import InvalidRequest
 from metafed.sources.hive_relay import ReplyLost, ReplyReceiver, SessionSettings
-from metafed.wire.thrift import INT32, REPLY, SKIPPED, VERSION, Malformed, Reader
+from metafed.wire.hive_messages import left_call_unread
+from metafed.wire.thrift import EXCEPTION, INT32, REPLY, SKIPPED, VERSION, Malformed, Reader
 from metafed.wire.thrift_scanner import MessageScanner
 
 _REPLY = VERSION + bytes([0, REPLY])
@@ -38,6 +39,7 @@ class Connection(asyncio.Protocol):
         self._expecting_start = False
         self._start = b""
         self._scanner: MessageScanner | None = None
+        self._exception: list[bytes] | None = None  # the reply so far, if it is a TApplicationException
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -78,23 +80,29 @@ class Connection(asyncio.Protocol):
                 if not (data.startswith(VERSION) and data.startswith(self._reply_header[4:], 4)):
                     raise Malformed("it does not match the request")
                 self._scanner = MessageScanner()
+                self._exception = [] if data[3] == EXCEPTION else None
             data = self._scanner.feed(data)
             if self._scanner.done and self._scanner.rest:
                 raise Malformed("more bytes follow it")
+            if self._exception is not None:
+                self._exception.append(data)
+            spoilt = self._scanner.done and bool(self._exception) and left_call_unread(b"".join(self._exception or ()))
         except InvalidRequest as error:
             self.abandon(f"its answer is not a valid Thrift reply ({error})")
             return
         if self._scanner.done:
             self._scanner = None
-            self._finish(receiver, data)
+            self._finish(receiver, data, spoilt)
         else:
             receiver.reply_part(data, self)
 
-    def _finish(self, receiver: ReplyReceiver, data: bytes) -> None:
+    def _finish(self, receiver: ReplyReceiver, data: bytes, spoilt: bool) -> None:
         self.receiver = None
         if self.paused:
             self.resume()
         self._owner.on_replied(self)
+        if spoilt:
+            self.abandon("it left part of a call unread")
         receiver.reply_end(data)
 
     def pause(self) -> None:

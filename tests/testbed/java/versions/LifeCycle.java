@@ -79,7 +79,7 @@ public class LifeCycle {
     }
 
     private static void partitions() {
-        act("add", () -> client.add_partitions(List.of(newPartition("a"), newPartition("b"))));
+        act("add", () -> client.add_partitions(new ArrayList<>(List.of(newPartition("a"), newPartition("b")))));
         act("append", () -> client.appendPartition(db, "t", List.of("c")));
         act("append by name", () -> client.appendPartition(db, "t", "p=d"));
         act("alter partition", () -> {
