@@ -8,15 +8,22 @@ from pydantic import ValidationError
 
 from metafed.config.hive import HiveConfig
 from metafed.errors import OutcomeUnknown, SourceUnavailable, Unsupported
+from metafed.sources.hive.grpc_call import GrpcCall
+from metafed.sources.hive.grpc_forms import NEWER_FORMS
 from metafed.sources.hive.source import HiveSource
 from metafed.sources.hive_relay import NO_SETTINGS, SessionSettings
 from metafed.sources.refusals import IsMetafed, NotLetIn
+from metafed.wire import thrift
 from metafed.wire.hive_api import hive_struct
-from metafed.wire.hive_messages import HiveFailure, encode_call
+from metafed.wire.hive_messages import HiveFailure, decode_reply, encode_call
+from metafed.wire.protobuf.from_thrift import message_of
+from metafed.wire.protobuf.schema import carried_fields, rpc_named
+from metafed_router.hive.methods import method_named
 from tests.grpc_hive.stand_ins import Google, GrpcMetastore, ending_as, silence, tls_terminator
 from tests.hive_http.tls import self_signed
-from tests.testbed.federated import bulky_partitions, seed, unique
-from tests.testbed.hive_client import hive_client, make_database, make_table
+from tests.testbed.federated import seed, unique
+from tests.testbed.hive_calls import filled, filled_call
+from tests.testbed.hive_client import hive_client, make_database, make_partition, make_table
 from tests.testbed.process import LOOPBACK, free_port
 from tests.testbed.server import Metafed, hive_federation
 
@@ -59,15 +66,32 @@ def test_a_thrift_client_works_in_a_grpc_source(shared, remote, tmp_path):
     ):
         client.create_database(make_database(database))
         client.create_table(keyed := make_table(database, "t", partition_keys={"day": "string"}))
-        client.add_partitions(bulky_partitions(keyed))
-        assert len(client.get_partitions(database, "t", -1)) == 20
-        assert len(client.get_partition_names(database, "t", -1)) == 20
+        assert client.add_partitions([make_partition(keyed, [day]) for day in "ab"]) == 2
+        assert len(client.get_partitions(database, "t", -1)) == 2
+        moved = client.get_partition(database, "t", ["a"])
+        moved.values = ["c"]
+        client.rename_partition(database, "t", ["a"], moved)
+        assert client.get_partition_names(database, "t", -1) == ["day=b", "day=c"]
+        assert [found.values for found in client.get_partitions_ps(database, "t", ["c"], -1)] == [["c"]]
+        assert [column.name for column in client.get_schema(database, "t")] == ["id", "name", "day"]
         changed = client.get_table(database, "t")
         changed.parameters["checked"] = "yes"
         client.alter_table(database, "t", changed)
         assert shared.first.get_table(database, "t").parameters["checked"] == "yes"
         client.drop_database(database, True, True)
     assert database not in shared.first.get_all_databases()
+
+
+@pytest.mark.parametrize("method", NEWER_FORMS)
+def test_an_older_call_goes_in_its_newer_form(method):
+    message = filled_call(method_named(method.encode()), "sales")
+    call = GrpcCall(thrift.read_header(message))
+    rpc = rpc_named(call.path.rpartition("/")[2])
+    assert set(NEWER_FORMS[method][1].split()) <= {field.attribute for field in carried_fields(rpc.request)}
+    assert b"sales" in call.request(message) or method == "get_open_txns"
+    response = message_of(rpc.response_name, rpc.response, thrift.encode_struct(filled(rpc.response, "sales")))
+    returns = thrift.fields_of(hive_struct(f"{method}_result"))[0][0] == 0
+    assert (decode_reply(call.reply(response)) is not None) == returns
 
 
 async def test_failover_and_the_token_over_tls(shared, source_at, tmp_path, monkeypatch):
