@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Protocol
 
 from metafed.config.model import FederationConfig
-from metafed.errors import MetafedError, NoSuchDatabase, OutcomeUnknown, ReadOnly
+from metafed.errors import NoSuchDatabase, ReadOnly
 from metafed.identity.permissions import Permissions
 from metafed.routing import rules
 from metafed.routing.caller_listings import CallerListings
@@ -95,7 +95,7 @@ class Federation:
         """Gives the place of a new database, for the block to create it there."""
         place = rules.place_new_database(await self._sight_for_write(name, everywhere=True), self.ownership.indexed)
         yield place
-        await self.ownership.sight(name, recheck=True)  # for the source's own spelling of it
+        await self.ownership.look_up(place)
 
     @contextlib.asynccontextmanager
     async def creating_at(self, place: Holding[Source]) -> AsyncIterator[Holding[Source]]:
@@ -107,7 +107,7 @@ class Federation:
             rules.require_nothing_covered(await self._sight_for_write(place.name, everywhere=True), place.source)
         yield place
         if indexed:
-            await self.ownership.sight(place.name, recheck=True, everywhere=True)
+            await self.ownership.look_up(place)
 
     @contextlib.asynccontextmanager
     async def dropping(self, name: str, whole: bool = True) -> AsyncIterator[Holding[Source]]:
@@ -135,15 +135,10 @@ class Federation:
         name = sighting.name
         uncovers = _leads_to(sighting, owner.source) and not isinstance(owner, rules.Claim)  # a claim outlasts a drop
         others = rules.uncovered_by_drop(sighting, owner) if uncovers else ()
-        newly = [source for source in others if source not in sighting.uncovered]
-        if newly:
-            await self._mark(name, (*sighting.uncovered, *newly))
-        try:
-            yield owner
-        except MetafedError as error:
-            if newly and not isinstance(error, OutcomeUnknown):
-                await self._mark(name, tuple(sighting.uncovered))
-            raise
+        if not set(others) <= set(sighting.uncovered):
+            # The mark stays if this drop fails, since another may be relying on it. It never holds the owner back.
+            await self._mark(name, others)
+        yield owner
         if whole:
             self.ownership.record_drop(owner)
         else:
@@ -174,7 +169,11 @@ class Federation:
         return self._keeper.state.uncovered.get(self.name, {}).get(name.lower(), ())
 
     async def _mark(self, name: str, sources: tuple[str, ...]) -> None:
-        await self._keeper.update(lambda state: state.with_uncovered(self.name, name, sources))
+        def marked(state: State) -> State:
+            earlier = state.uncovered.get(self.name, {}).get(name.lower(), ())
+            return state.with_uncovered(self.name, name, tuple(dict.fromkeys((*earlier, *sources))))
+
+        await self._keeper.update(marked)
 
 
 def _leads_to(sighting: Sighting[Source], source: Source) -> bool:

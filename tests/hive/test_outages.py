@@ -39,6 +39,21 @@ def test_a_stopped_owner_is_a_retryable_error_and_never_falls_through(federate):
     assert client.get_table(db, "t") == federated.first.get_table(db, "t")
 
 
+def test_a_metastore_whose_own_database_is_down_is_not_taken_at_its_word(federate):
+    """It then throws NoSuchObjectException from `get_database`, and MetaException from other calls."""
+    federated = federate()
+    db = seed(federated.second, seed(federated.first, unique()))
+    federated.client.get_all_databases()
+    federated.first_proxy.throw("get_database", 1, db)
+    for method, field_id in (("get_databases", 1), ("get_all_databases", 1), ("create_table", 3)):
+        federated.first_proxy.throw(method, field_id, "Unable to open a connection")
+
+    for call in (lambda c: c.create_table(make_table(db, "t")), lambda c: c.get_database(db)):
+        with pytest.raises(MetaException, match="Unable to open a connection"):
+            call(federated.client)
+    assert federated.second.get_all_tables(db) == []
+
+
 def test_the_names_last_seen_outlast_a_restart(federate):
     federated = federate()
     listed, other = seed(federated.first, unique()), seed(federated.second, unique())

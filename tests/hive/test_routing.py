@@ -143,14 +143,15 @@ def test_an_uncovered_database_is_read_only_even_after_a_restart(federate):
     assert (federated.first.get_all_tables(db), federated.second.get_all_tables(db)) == (["fresh"], ["precious"])
 
 
-def test_a_refused_drop_uncovers_nothing(shared):
+def test_a_refused_drop_holds_back_no_write_and_lifts_no_guard(shared):
     db = seed(shared.first, unique(), "t")
     seed(shared.second, db)
     with pytest.raises(InvalidOperationException, match="not empty"):
         shared.client.drop_database(db, True, False)
-    shared.first.drop_database(db, True, True)
-    shared.client.create_table(make_table(db, "moved_on"))
-    assert shared.second.get_all_tables(db) == ["moved_on"]
+    shared.client.create_table(make_table(db, "u"))
+    shared.first.drop_database(db, True, True)  # as an overlapping drop would
+    with pytest.raises(MetaException, match="uncovered"):
+        shared.client.drop_database(db, True, True)
 
 
 def test_a_read_follows_a_database_that_its_owner_lost(shared):

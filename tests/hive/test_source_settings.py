@@ -13,7 +13,7 @@ from tests.testbed.hive_calls import METHODS, failure_in, filled_call, raw_conne
 from tests.testbed.hive_client import make_database, make_table
 from tests.testbed.listed_source import ListedSource
 
-INDEX_CALLS = {"get_database", "get_all_databases", "get_config_value", "getVersion", "get_catalogs"}
+INDEX_CALLS = {"get_database", "get_databases", "get_all_databases", "get_config_value", "getVersion", "get_catalogs"}
 NAMING_A_DATABASE = [method for method in METHODS if method.shape.plan and method.rule is not Rule.LOCK]
 
 

@@ -38,7 +38,7 @@ TABLE = {"namespace": [SALES], "name": "t"}
 ICEBERG_BODY = {**TABLE, "source": TABLE, "destination": TABLE, "table-changes": [{"identifier": TABLE}]}
 PATH_VALUES = {"catalog": "first", "namespace": SALES}
 OPEN_TO_ALL = {"/health"}
-INDEX_CALLS = {"get_database", "get_all_databases", "get_config_value", "getVersion", "get_catalogs"}
+INDEX_CALLS = {"get_database", "get_databases", "get_all_databases", "get_config_value", "getVersion", "get_catalogs"}
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+import struct
 import threading
 import time
 from collections import defaultdict, deque
@@ -41,6 +42,7 @@ class FaultyProxy:
         self._listener: socket.socket | None = None
         self._hanging = False
         self._delay = 0.0
+        self._thrown: dict[str, bytes] = {}
         self._cuts: defaultdict[str, deque[int]] = defaultdict(deque)
         self.start()
 
@@ -64,6 +66,11 @@ class FaultyProxy:
         """Hold each call this long before forwarding it."""
         self._delay = seconds
 
+    def throw(self, method: str, field_id: int, message: str) -> None:
+        """Answer the method with the exception of that field id, and do not forward it."""
+        text = message.encode()
+        self._thrown[method] = struct.pack("!bhbhi", 12, field_id, 11, 1, len(text)) + text + bytes(2)
+
     def lose_reply(self, method: str, times: int = 1) -> None:
         """Let the source carry out the call, then drop the connection in place of its reply."""
         self.cut_reply(method, after_bytes=0, times=times)
@@ -77,6 +84,7 @@ class FaultyProxy:
         self._hanging = False
         self._delay = 0.0
         self._cuts.clear()
+        self._thrown.clear()
         for link in list(self._links):
             if link.swallowed_a_call:
                 link.drop()
@@ -127,6 +135,9 @@ class FaultyProxy:
         self.calls.append(method)
         if self._hanging:
             link.swallowed_a_call = True
+            return
+        if thrown := self._thrown.get(method):
+            link.client.sendall(b"\x80\x01\0\x02" + call[4 : len(method) + 12] + thrown)
             return
         time.sleep(self._delay)
         try:

@@ -1,12 +1,14 @@
 """The ownership index of one federation: which sources have each database name, kept fresh on demand."""
 
 import asyncio
+import contextlib
 import functools
 import itertools
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 
+from metafed.errors import MetafedError
 from metafed.inquiry import PROMPT_SECONDS
 from metafed.routing.rules import Holding, Sighting, as_seen_by_caller, claims_to, never_seen, with_claims
 from metafed.routing.source_view import FRESH_SECONDS, SourceView, Spellings
@@ -119,6 +121,12 @@ class Ownership:
         """That a federation's only source claims every name says nothing about this one."""
         holdings = self.holdings_of(name) if len(self.reachable) > 1 else self._holdings.get(name.lower())
         return holdings[0].source if holdings else None
+
+    async def look_up(self, holding: Holding[Source]) -> None:
+        """After a create. It waits for a slow source, or the name would lead to a shadowed database meanwhile."""
+        if view := self._views.get(holding.source):
+            with contextlib.suppress(MetafedError):
+                await view.look_up(holding.local_name)
 
     def record_drop(self, holding: Holding[Source]) -> None:
         source, local_name = holding

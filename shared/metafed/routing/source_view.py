@@ -1,5 +1,6 @@
 """What one instance knows of one source's database names, and how it finds out more."""
 
+import asyncio
 import functools
 import time
 from collections.abc import Callable
@@ -16,6 +17,7 @@ RETRY_SECONDS = 2
 FIRST_CONTACT_SECONDS = 10  # for a source of which nothing is known, so that the alternative is to fail
 STORE_SECONDS = 2
 MAX_OBSERVATIONS = 10_000
+PARALLEL_LOOKUPS = 16
 
 Spellings = dict[str, tuple[str, ...]]  # a source's name in lower case -> how it spells it there
 NamesChanged = Callable[[Source, Spellings], None]
@@ -36,6 +38,7 @@ class SourceView:
         self._amendments: Spellings = {}
         self._listings = Inquiry()
         self._lookups = Inquiry()
+        self._lookup_turns = asyncio.Semaphore(PARALLEL_LOOKUPS)
         self._loads = Inquiry()
         self._saves = Inquiry()
 
@@ -64,7 +67,7 @@ class SourceView:
                 return self._listings, attempt
         if (stuck := self._lookups.running) and self._lookups.overdue(RETRY_SECONDS):
             return self._lookups, stuck
-        return self._lookups, self._lookups.start(functools.partial(self._look_up, name))
+        return self._lookups, self._lookups.start(functools.partial(self.look_up, name))
 
     async def await_recheck(self, inquiry: Inquiry, attempt: Attempt, patience: float) -> bool:
         """Whether the source answered. If it never has, its stored names stand in, or else it gets longer."""
@@ -101,9 +104,10 @@ class SourceView:
                 self._amendments[folded] = found
                 self._saves.join(self._save)
 
-    async def _look_up(self, name: str) -> None:
-        started = time.monotonic()
-        self.observe(name, await self.source.find_database(name), started)
+    async def look_up(self, name: str) -> None:
+        async with self._lookup_turns:
+            started = time.monotonic()
+            self.observe(name, await self.source.find_database(name), started)
 
     async def _list(self) -> None:
         started, listed_at = time.monotonic(), time.time()

@@ -52,7 +52,12 @@ class HiveSource(Source):
         if name.startswith("@"):  # a metastore would read that as a catalog
             return []
         database = await self._check(LOOKUP_SECONDS, "get_database", name=name)
-        return [database.name] if database and database.name.lower() == name.lower() else []  # Hive ignores spaces
+        if database:
+            found = [database.name]
+        else:  # it says "no such database" also when its own database is down, which a listing does not hide
+            pattern = name if name.isascii() and name.replace("_", "a").isalnum() else "default"
+            found = await self._check(LOOKUP_SECONDS, "get_databases", pattern=pattern)
+        return [spelling for spelling in found if spelling.lower() == name.lower()]  # Hive ignores spaces around a name
 
     async def list_tables(self, database: str) -> list[str]:
         return list(await self.hive.ask(NO_SETTINGS, "get_all_tables", db_name=database))
