@@ -96,7 +96,7 @@ def test_an_outage_is_raised_and_never_blamed_on_a_file(moto, monkeypatch, exten
         Scan("gs://scanoutage", storage=silent)
     filled(moto, f"scan{extension}", contents((f"t/f.{extension}", b"content" * 100)))
     down = bucket_storage.BucketStorage(ScanPlan("asset", "gs://down", silent), parse_location("gs://down"))
-    opens = bucket_storage.BucketStorage.open
-    monkeypatch.setattr(bucket_storage.BucketStorage, "open", lambda self, *file: opens(down, *file))
+    for method in ("open", "tail"):
+        monkeypatch.setattr(bucket_storage.BucketStorage, method, staticmethod(getattr(down, method)))
     with pytest.raises(Unavailable, match="could not read"):
         list(scan_asset(ScanPlan("asset", f"gs://scan{extension}", StorageConfig(endpoint=moto))))

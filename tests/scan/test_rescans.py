@@ -21,8 +21,10 @@ MIXED = [
 
 @pytest.fixture
 def opened(monkeypatch):
-    paths, opens = [], LocalStorage.open
-    monkeypatch.setattr(LocalStorage, "open", lambda self, path, *rest: paths.append(path) or opens(self, path, *rest))
+    paths, opens = [], LocalStorage._descriptor
+    monkeypatch.setattr(
+        LocalStorage, "_descriptor", lambda self, path, *rest: paths.append(path) or opens(self, path, *rest)
+    )
     return paths
 
 
@@ -69,7 +71,7 @@ def test_a_changed_table_rereads_little_and_gives_what_a_first_scan_would(tmp_pa
 )
 def test_a_file_that_could_not_be_opened_is_tried_again(tmp_path, monkeypatch, error, actions):
     write(tmp_path, "t/1.parquet", ("t/2.parquet", parquet(a=[1], b=[2])))
-    opens = LocalStorage.open
+    opens = LocalStorage._descriptor
 
     def failing(self, path, *rest):
         if path == "t/2.parquet":
@@ -77,7 +79,7 @@ def test_a_file_that_could_not_be_opened_is_tried_again(tmp_path, monkeypatch, e
         return opens(self, path, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(LocalStorage, "open", failing)
+        patch.setattr(LocalStorage, "_descriptor", failing)
         first = Scan(tmp_path)
     assert [action.kind for action in first.actions] == actions
     assert list(types(Scan(tmp_path, known=first.known).entities["t"].columns)) == ["a", "b"]

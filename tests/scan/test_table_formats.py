@@ -72,7 +72,9 @@ def test_a_damaged_footer_gives_a_schema_or_a_reason(offset, damage):
     start = len(content) - 8 - int.from_bytes(content[-8:-4], "little") + offset
     content[start : start + len(damage)] = damage
     try:
-        facts = parquet_format.facts_of(DataFile("f", len(content), None, lambda: io.BytesIO(content)), Options())
+        facts = parquet_format.facts_of(
+            DataFile("f", len(content), None, lambda: io.BytesIO(content), lambda length: bytes(content)), Options()
+        )
     except Unreadable as error:
         assert "Parquet" in str(error)
     else:

@@ -5,7 +5,7 @@ import io
 import logging
 import zlib
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, BinaryIO, cast
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from obstore.exceptions import NotFoundError, PermissionDeniedError, UnauthenticatedError
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 PAGE = 1000
 READ_AHEAD = 2**18
+LEAST_TAIL = 2**16  # a second request would cost more than a long first one
 
 _log = logging.getLogger("metafed")
 
@@ -50,9 +51,13 @@ class BucketStorage:
                     place.add(name, found["size"], version)
             listed(len(page))
 
-    def open(self, path: str, size: int, buffered: bool = True) -> BinaryIO:
-        raw = _Object(self._bucket, self._prefix + path, size, f"{self.uri}/{path}")
-        return io.BufferedReader(raw, READ_AHEAD) if buffered else cast(BinaryIO, raw)
+    def open(self, path: str, size: int) -> BinaryIO:
+        return io.BufferedReader(_Object(self._bucket, self._prefix + path, size, f"{self.uri}/{path}"), READ_AHEAD)
+
+    def tail(self, path: str, size: int, length: int) -> bytes:
+        start = max(0, size - max(length, LEAST_TAIL))
+        with _converted("read", f"{self.uri}/{path}"):
+            return bytes(self._bucket.get_range(self._prefix + path, start=start, end=size))
 
     def _pages(self, prefix: str, deep: bool) -> Iterator[Any]:
         with self._listing():
@@ -96,9 +101,6 @@ class _Object(io.RawIOBase):
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._position = max(0, offset + (0, self._position, self._size)[whence])
         return self._position
-
-    def read(self, size: int = -1) -> bytes:
-        return self.readall() if size < 0 else bytes(self._next(size))
 
     def readall(self) -> bytes:
         return bytes(self._next(self._size))

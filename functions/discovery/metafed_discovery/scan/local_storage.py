@@ -41,20 +41,29 @@ class LocalStorage:
         except OSError as error:
             raise Unavailable(f"metafed could not list all of '{self.uri}': {error.strerror}") from None
 
-    def open(self, path: str, size: int, buffered: bool = True) -> BinaryIO:
+    def open(self, path: str, size: int) -> BinaryIO:
+        return BufferedReader(FileIO(self._descriptor(path)))
+
+    def tail(self, path: str, size: int, length: int) -> bytes:
+        descriptor = self._descriptor(path)
+        try:
+            return os.pread(descriptor, length, size - length) if length < size else os.read(descriptor, size)
+        finally:
+            os.close(descriptor)
+
+    def _descriptor(self, path: str) -> int:
         file = self._root + path
         try:
             try:
-                descriptor = os.open(file, _READING)
+                return os.open(file, _READING)
             except OSError as error:
                 if error.errno != errno.ELOOP or not (target := self._file_behind(file)):
                     raise
-                descriptor = os.open(target, _READING)
+                return os.open(target, _READING)
         except (FileNotFoundError, PermissionError):
             raise
         except OSError as error:
             raise Unavailable(f"metafed could not read '{file}': {error.strerror}") from None
-        return BufferedReader(FileIO(descriptor)) if buffered else FileIO(descriptor)
 
     def _list(self, cursor: Cursor, folder: str, deep: bool, listed: Callable[[int], None]) -> None:
         try:

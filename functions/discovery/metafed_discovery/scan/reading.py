@@ -1,6 +1,5 @@
 """Opens the files of tables, many at a time, and keeps what is distinct in what they say."""
 
-import functools
 import importlib
 import os
 import threading
@@ -8,6 +7,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple, TypeVar, cast
 
 from metafed.errors import Unavailable, presentable
@@ -124,7 +124,7 @@ class Reader:
         self, files: Iterable[tuple[Path, File]], kind: FormatKind, said: Override, held: dict[Path, Facts]
     ) -> Iterator[tuple[Path, Facts | Failure | None]]:
         facts_of, storage = format_of(kind).facts_of, self.storage
-        is_text, buffered = kind not in SELF_DESCRIBING, kind is not FormatKind.PARQUET
+        is_text = kind not in SELF_DESCRIBING
 
         def of_one(item: tuple[Path, File]) -> tuple[Path, Facts | Failure | None]:
             folder, (name, size, _, _) = item
@@ -132,9 +132,9 @@ class Reader:
                 return path, held[path]
             key = "/".join(path)
             compression = (file_type(name).compression or said.compression or None) if is_text else None
-            opener = functools.partial(storage.open, key, size, buffered)
+            opener, tail = partial(storage.open, key, size), partial(storage.tail, key, size)
             try:
-                return path, facts_of(DataFile(f"{storage.uri}/{key}", size, compression, opener), said.options)
+                return path, facts_of(DataFile(f"{storage.uri}/{key}", size, compression, opener, tail), said.options)
             except Exception as error:
                 return path, _failure(error)
 

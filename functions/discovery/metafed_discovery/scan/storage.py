@@ -15,8 +15,11 @@ class Storage(Protocol):
     def list_into(self, cursor: Cursor, path: Path, deep: bool, listed: Callable[[int], None]) -> None:
         """Adds what is in the folder, and tells `listed` of each lot of files. Lists all of it, or raises."""
 
-    def open(self, path: str, size: int, buffered: bool = True) -> BinaryIO:
+    def open(self, path: str, size: int) -> BinaryIO:
         """It and its reads raise `FileNotFoundError`, `PermissionError`, or `Unavailable` for any other failure."""
+
+    def tail(self, path: str, size: int, length: int) -> bytes:
+        """At least the last `length` bytes, or all there are, in one read. It fails as `open` does."""
 
 
 def storage_of(plan: ScanPlan) -> Storage:

@@ -26,6 +26,7 @@ class DataFile(NamedTuple):
     size: int
     compression: str | None  # by its name
     open: Callable[[], BinaryIO]  # its stored bytes, seekable; reading blocks
+    tail: Callable[[int], bytes] | None = None  # at least so many of its last bytes, in one read; given for Parquet
 
 
 class Options(NamedTuple):

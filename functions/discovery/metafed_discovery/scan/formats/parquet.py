@@ -10,8 +10,7 @@ from metafed_discovery.scan.formats.arrow_types import columns_of
 from metafed_discovery.scan.formats.base import DataFile, Facts, Options, Schema, SchemaConflict, Unreadable
 from metafed_discovery.scan.formats.merging import merged_columns
 
-TAIL_BYTES = 2**16
-_LOCAL_TAIL_BYTES = 2**13  # where a second read costs less than a long first one
+TAIL_BYTES = 2**13
 MAX_SCHEMA_BYTES = 2**24
 RECENT_SCHEMAS = 16
 
@@ -54,17 +53,16 @@ def schema_of(files: Mapping[Facts, str], options: Options) -> Schema:
 
 
 def _footer(file: DataFile) -> bytes:
-    with file.open() as stream:
-        wanted = min(file.size, _LOCAL_TAIL_BYTES if isinstance(stream, io.FileIO) else TAIL_BYTES)
-        stream.seek(file.size - wanted)
-        tail = stream.read(wanted)
+    assert file.tail
+    tail = file.tail(TAIL_BYTES)
+    length = int.from_bytes(tail[-8:-4], "little")
+    if not tail.endswith(_MAGIC) or length + 12 > file.size:
         if tail.endswith(_ENCRYPTED):
             raise Unreadable("Its Parquet footer is encrypted")
-        length = int.from_bytes(tail[-8:-4], "little")
-        if not tail.endswith(_MAGIC) or length + 12 > file.size:
-            raise Unreadable("It does not end as a Parquet file does: it is cut short, or is something else")
-        if length + 8 <= len(tail):
-            return tail[-8 - length : -8]
+        raise Unreadable("It does not end as a Parquet file does: it is cut short, or is something else")
+    if length + 8 <= len(tail):
+        return tail[-8 - length : -8]
+    with file.open() as stream:
         stream.seek(file.size - 8 - length)
         return stream.read(min(length, MAX_SCHEMA_BYTES))
 
