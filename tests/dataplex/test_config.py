@@ -86,6 +86,9 @@ def test_the_file_the_api_export_and_apply_agree(tmp_path):
         assert (landing["description"], set(landing["zones"])) == ("from the file", {"raw", "more"})
 
         del exported["lakes"][f"{PARENT}/lakes/made"]
+        exported["lakes"]["new"] = {"zones": {"fresh-zone": {"type": "raw"}}}
+        exported["federations"]["main"]["sources"].append({"name": "new", "rank": 2, "kind": "lake", "lake": "new"})
         (tmp_path / "next.yaml").write_text(yaml.safe_dump(exported))
         assert f"lakes.{PARENT}/lakes/made" in metafed("apply", tmp_path / "next.yaml")
         assert not list(lakes.list_lakes(parent=PARENT))
+        assert "fresh_zone" in metafed("ls")

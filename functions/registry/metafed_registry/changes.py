@@ -1,9 +1,12 @@
 """Carries out an edit: checks the sources that it brings, works out what it does to the names, and stores it."""
 
 import asyncio
+import time
 from typing import NamedTuple
 
 from metafed.config.difference import differences, lake_differences
+from metafed.config.lake import LakeConfig
+from metafed.config.lakes import Lakes, database_of
 from metafed.config.model import FederationConfig, Federations
 from metafed.config.source import SourceConfig
 from metafed.errors import InvalidRequest, MetafedError
@@ -11,7 +14,7 @@ from metafed.lakes.cleanup import forget_removed
 from metafed.lakes.roots import require_new_ones_named
 from metafed.runtime import Runtime
 from metafed.store.base import Store, encode_body
-from metafed.store.listings import listing_key, save_listing
+from metafed.store.listings import Listing, listing_key, save_listing
 from metafed.store.state import State, read_state
 from metafed_registry.edits import Edit, StateEdit, of_state
 from metafed_registry.layout import Listed, impact_of, out_of_the_ranking
@@ -54,7 +57,9 @@ async def change_state(
 
     affected = [name for name in before | after if _ranked(before, name) != _ranked(after, name)]
     questions = _questions(affected, before, after)
-    surveys = dict(zip(questions, await survey_all(runtime.store, questions.values()), strict=True))
+    surveys = _own_lakes(questions, new.lakes)
+    others = {key: question for key, question in questions.items() if key not in surveys}
+    surveys |= zip(others, await survey_all(runtime.store, others.values()), strict=True)
     checked = {key: surveys[key] for key, question in questions.items() if question.thorough}
     _require_usable([survey.health for survey in checked.values()], allow_unreachable)
     impact = {name: await asyncio.to_thread(_impact, name, before, after, surveys) for name in affected}
@@ -89,6 +94,18 @@ def _questions(affected: list[str], before: Federations, after: Federations) -> 
             unchanged = same is not None and same.model_copy(update={"rank": source.rank}) == source
             questions[listing_key(name, source)] = Question(name, source, thorough=not unchanged)
     return questions
+
+
+def _own_lakes(questions: dict[str, Question], lakes: Lakes) -> Surveys:
+    """Answered from the edit, since a lake that comes with its source is not in the store yet."""
+    surveys = {}
+    for key, (federation, source, _) in questions.items():
+        if isinstance(source, LakeConfig) and not source.remote and source.lake in lakes:
+            names = [database_of(zone) for zone in lakes[source.lake].zones]
+            about = source.model_dump(include={"kind", "rank"})
+            health = SourceHealth(federation=federation, source=source.name, status="ok", databases=len(names), **about)
+            surveys[key] = Survey(health, Listing(names, time.time()))
+    return surveys
 
 
 def _require_usable(checked: list[SourceHealth], allow_unreachable: bool) -> None:
