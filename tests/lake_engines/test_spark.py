@@ -1,5 +1,7 @@
 """Spark, with only the jars that it ships with, reads a served folder through the Thrift port."""
 
+import re
+
 import pytest
 
 from tests.lake_engines.lake import DATABASE, FORMATS, PARTITIONED, TABLES, ServedFolder, in_order, write_lake
@@ -9,33 +11,22 @@ from tests.testbed.spark import Spark, SparkError
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return write_lake(tmp_path_factory.mktemp("lake"))
-
-
-@pytest.fixture(scope="module")
-def spark(folder, tmp_path_factory):
+def spark(tmp_path_factory):
     require(has_jdk(), "Spark needs a JDK, version 17 or later")
     with (
-        ServedFolder(folder, tmp_path_factory.mktemp("server")) as server,
+        ServedFolder(write_lake(tmp_path_factory.mktemp("lake")), tmp_path_factory.mktemp("server")) as server,
         Spark(server.thrift_uri, tmp_path_factory.mktemp("spark")) as session,
     ):
         yield session
 
 
 @pytest.mark.parametrize("kind", FORMATS)
-def test_a_filter_on_keys_opens_no_other_partition(spark, folder, kind):
-    other = folder / f"orders_{kind}" / "year=2023" / "area=north"
-    (other / "damaged.gz").write_bytes(b"an engine that opens this fails")
+def test_a_filter_on_keys_prunes_partitions(spark, kind):
     table = f"{DATABASE}.orders_{kind}"
-    try:
-        assert in_order(spark.sql(f"SELECT * FROM {table} WHERE year > 2023")) == in_order(PARTITIONED[1:])
-        assert spark.sql(f"SELECT id FROM {table} WHERE area = 'a/b c'") == [(3,)]
-        with pytest.raises(SparkError, match=r"damaged\.gz|Not an Avro data file|Not a data file"):
-            spark.sql(f"SELECT * FROM {table}")
-    finally:
-        (other / "damaged.gz").unlink()
-        spark.sql(f"REFRESH TABLE {table}")
+    ((plan,),) = spark.sql(f"EXPLAIN FORMATTED SELECT * FROM {table} WHERE year < 2024")
+    assert re.findall(r"year=(\d+)", plan) == ["2023"]
+    assert "more entries" not in plan
+    assert spark.sql(f"SELECT * FROM {table} WHERE year > 2023 AND area = 'a/b c'") == PARTITIONED[2:]
 
 
 @pytest.mark.parametrize("name", TABLES)
