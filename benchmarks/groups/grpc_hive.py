@@ -17,7 +17,7 @@ from tests.testbed.server import Metafed
 
 PARTITIONS = 10_000
 ROUNDS = 7
-CALLS_PER_ROUND = 3000
+CALLS_PER_ROUND = 2000
 
 
 def run(lab: Lab) -> Iterator[Result]:

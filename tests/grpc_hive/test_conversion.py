@@ -11,6 +11,7 @@ from metafed.wire import thrift
 from metafed.wire.hive_api import hive_struct
 from metafed.wire.protobuf import differences, from_thrift, schema, to_thrift
 from metafed.wire.protobuf.descriptors import message_class
+from metafed.wire.protobuf.long_lists import response_in_pieces
 from metafed.wire.thrift import Record, fields_of
 
 RPCS = [schema.rpc_named(name) for name in schema.methods_by_call()]
@@ -153,13 +154,21 @@ def test_a_message_of_too_many_others_is_refused(monkeypatch):
         sent("AddPartitionsReq", parts=[{}] * 100)
 
 
+def partition(number):
+    """Runs of the same columns, some with no columns or no storage, and values that look like the start of one."""
+    columns = [hive_struct("FieldSchema")(name=f"c{column}") for column in range(number // 10 % 4)]
+    storage = hive_struct("StorageDescriptor")(cols=columns if number % 7 else None, location=str(number))
+    values = [f"{number:0500}", "" if number % 13 else "\x0c\0\x06\x0f\0\x01\x0c"]
+    return hive_struct("Partition")(values=values, sd=storage if number % 11 else None, catName="hive")
+
+
 @pytest.mark.parametrize("call", ["GetPartitionsByExpr", "GetPartitionsByFilter"])
 def test_a_long_list_converted_in_pieces_is_the_same_message(call):
     rpc = schema.rpc_named(call)
-    value = [hive_struct("Partition")(values=[f"{number:0500}"]) for number in range(1000)]
+    value = [partition(number) for number in range(1000)]
     if rpc.returns_response:
         value = rpc.response(partitions=value, hasUnknownPartitions=True)
     reply = thrift.encode_struct(hive_struct(f"{rpc.method}_result")(success=value))
-    pieces = list(from_thrift.response_in_pieces(rpc, reply, 0))
+    pieces = list(response_in_pieces(rpc, reply, 0))
     assert len(pieces) > 3
     assert b"".join(pieces) == from_thrift.response_of(rpc, reply, 0)

@@ -14,6 +14,7 @@ from metafed.wire.hive_grpc import FEDERATION_KEY, INLINE_BYTES, MARKER_KEY, con
 from metafed.wire.hive_http import USER_HEADER
 from metafed.wire.hive_messages import decode_reply, thrown_field
 from metafed.wire.protobuf import from_thrift, to_thrift
+from metafed.wire.protobuf.long_lists import response_in_pieces
 from metafed.wire.protobuf.schema import Rpc
 from metafed_router.grpc_hive import uncarried
 from metafed_router.grpc_hive.asking import ask, reply_to
@@ -36,7 +37,7 @@ async def answer(runtime: Runtime, rpc: Rpc, request: bytes, context: Any) -> by
         if len(reply) <= INLINE_BYTES:
             return from_thrift.response_of(rpc, reply, start)
         pieces = []
-        for piece in from_thrift.response_in_pieces(rpc, reply, start):
+        for piece in response_in_pieces(rpc, reply, start):
             pieces.append(piece)
             await asyncio.sleep(0)  # other calls go on meanwhile
         return b"".join(pieces)

@@ -6,16 +6,13 @@ message of those.
 
 import functools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from metafed.wire import thrift
 from metafed.wire.protobuf import differences
 from metafed.wire.protobuf.descriptors import message_class
 from metafed.wire.protobuf.schema import SEQUENCES, Field, Rpc, Struct, carried_fields, wrapper_of
-from metafed.wire.thrift import INT32, Malformed
-
-PIECE_BYTES = 2**17
 
 _Change = Callable[[Any], Any]
 _codecs: dict[Struct, list[Any]] = {}
@@ -31,9 +28,8 @@ class _Values(dict[str, Any]):
 
 def message_of(message_name: str, record: Struct, data: bytes, start: int = 0) -> bytes:
     """The protobuf form of the struct at `start`."""
-    decoded, _ = thrift.decode_struct(_holder(record), data, start)
-    values = vars(decoded)
-    message: bytes = message_class(message_name)(**_changed(_changes(record), values)).SerializeToString()
+    decoded, _ = thrift.decode_struct(holder_of(record), data, start)
+    message: bytes = message_class(message_name)(**values_in(record, decoded)).SerializeToString()
     return message
 
 
@@ -44,31 +40,12 @@ def response_of(rpc: Rpc, reply: bytes, start: int) -> bytes:
     return message_of(rpc.response_name, rpc.response, reply, start)
 
 
-def response_in_pieces(rpc: Rpc, reply: bytes, start: int) -> Iterator[bytes]:
-    """The same, to be joined. A long list is converted a little at a time, since protobuf merges what is joined."""
-    opening = thrift.struct_list_opening(wrapped=rpc.returns_response)
-    if not reply.startswith(opening, start):
-        yield response_of(rpc, reply, start)
-        return
-    field = next(field for field in carried_fields(rpc.response) if field.thrift_id == int(rpc.returns_response))
-    holder, changes = _holder(field.arguments[1][0]), _changes(field.arguments[1][0])
-    response, reader = message_class(rpc.response_name), thrift.Reader()
-    piece_start = position = start + len(opening) + 4
-    elements = []
-    for _ in range(INT32.unpack_from(reply, position - 4)[0]):
-        element = holder()
-        if (position := reader.read_struct(element, reply, position)) < 0:
-            raise Malformed(f"Not a valid reply to {rpc.method}")
-        elements.append(_changed(changes, vars(element)))
-        if position - piece_start >= PIECE_BYTES:
-            yield response(**{field.name: elements}).SerializeToString()
-            piece_start, elements = position, []
-    yield response(**{field.name: elements}).SerializeToString()
-    yield response_of(rpc, opening + INT32.pack(0) + reply[position:], 0)
+def values_in(record: Struct, holder: thrift.Record) -> dict[str, Any]:
+    return _changed(_changes(record), vars(holder))
 
 
 @functools.cache
-def _holder(record: Struct) -> Struct:
+def holder_of(record: Struct) -> Struct:
     """The codec fills an outermost struct by setting attributes."""
     holder = thrift.record_type(record.__name__, [])
     with _building:

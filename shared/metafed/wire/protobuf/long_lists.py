@@ -1,0 +1,81 @@
+"""A reply that is a long list of structs, converted a little at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from metafed.wire import thrift
+from metafed.wire.hive_api import hive_struct
+from metafed.wire.protobuf.descriptors import message_class
+from metafed.wire.protobuf.from_thrift import holder_of, message_of, response_of, values_in
+from metafed.wire.protobuf.schema import Rpc, Struct, carried_fields
+from metafed.wire.thrift import INT32, LIST, STRUCT, Malformed, Record
+from metafed.wire.thrift_fields import value_end
+
+PIECE_BYTES = 2**17
+MAX_HEAD_BYTES = 4096  # how far into an element its storage is looked for
+
+_COLUMNS = bytes([LIST, 0, 1])
+
+
+def response_in_pieces(rpc: Rpc, reply: bytes, start: int) -> Iterator[bytes]:
+    """`response_of`, in pieces to be joined: protobuf merges messages that follow one another."""
+    opening = thrift.struct_list_opening(wrapped=rpc.returns_response)
+    if not reply.startswith(opening, start):
+        yield response_of(rpc, reply, start)
+        return
+    field = next(field for field in carried_fields(rpc.response) if field.thrift_id == int(rpc.returns_response))
+    elements = _Elements(field.arguments[1][0], reply, start + len(opening) + 4)
+    remaining = INT32.unpack_from(reply, elements.position - 4)[0]
+    while remaining > 0:
+        piece, piece_end = message_class(rpc.response_name)(), elements.position + PIECE_BYTES
+        converted = getattr(piece, field.name)
+        while remaining and elements.position < piece_end:
+            elements.add_next_to(converted)
+            remaining -= 1
+        yield piece.SerializeToString()
+    yield response_of(rpc, opening + INT32.pack(0) + reply[elements.position :], 0)
+
+
+class _Elements:
+    """Most of a partition is its columns, which are usually those of the one before. They are then converted once."""
+
+    def __init__(self, record: Struct, reply: bytes, position: int) -> None:
+        self.position = position
+        self._record = record
+        self._reply = reply
+        self._reader = thrift.Reader()
+        self._storage = hive_struct("StorageDescriptor")
+        storage_id = next((field.thrift_id for field in carried_fields(record) if field.name == "sd"), None)
+        self._storage_opening = bytes([STRUCT, 0, storage_id]) + _COLUMNS if storage_id else None
+        self._columns = self._converted_columns = b""
+
+    def add_next_to(self, converted: Any) -> None:
+        element = self._up_to_columns()
+        if element is None:
+            converted.add(**values_in(self._record, self._rest_of(holder_of(self._record)())))
+            return
+        self._pass_columns()
+        element.sd = values_in(self._storage, self._rest_of(holder_of(self._storage)()))
+        converted.add(**values_in(self._record, self._rest_of(element))).sd.MergeFromString(self._converted_columns)
+
+    def _up_to_columns(self) -> Any:
+        start, opening = self.position, self._storage_opening
+        if not opening or (found := self._reply.find(opening, start, start + MAX_HEAD_BYTES)) < 0:
+            return None
+        element, head = holder_of(self._record)(), self._reply[start:found] + b"\0"
+        if self._reader.read_struct(element, head, 0) != len(head):  # those bytes did not lie between its fields
+            return None
+        self.position = found + len(opening)
+        return element
+
+    def _pass_columns(self) -> None:
+        if not (self._columns and self._reply.startswith(self._columns, self.position)):
+            self._columns = self._reply[self.position : value_end(self._reply, self.position, LIST)]
+            self._converted_columns = message_of("StorageDescriptor", self._storage, _COLUMNS + self._columns + b"\0")
+        self.position += len(self._columns)
+
+    def _rest_of(self, holder: Record) -> Record:
+        self.position = self._reader.read_struct(holder, self._reply, self.position)
+        if self.position < 0:
+            raise Malformed(f"Not a valid list of {self._record.__name__}")
+        return holder
