@@ -102,6 +102,10 @@ async def test_publishing_changes_only_its_own_tables(lake, emulator):
     assert {field.name for field in table("orders").schema} == {"id", "added", "day"}
     assert table("orders").external_data_configuration.source_uris == [f"gs://bucket/orders/day={d}/*" for d in "12"]
 
+    await store("orders", "id")
+    assert (await published())["updated"] == 1
+    assert table("orders").external_data_configuration.hive_partitioning is None
+
     for known in (await records.known()).values():
         await records.missing(known, time.time())
     assert await published() == {"dropped": 1}

@@ -8,7 +8,7 @@ from google.cloud import bigquery
 from metafed.bigquery.formats import Json
 from metafed.bigquery.tables import definition_of
 from metafed.config.lakes import BigQueryTarget
-from metafed.errors import AlreadyExists, NoSuchDatabase, NotFound, Unsupported
+from metafed.errors import AlreadyExists, InvalidRequest, NoSuchDatabase, NotFound, Unsupported
 from metafed.lakes.index import Trait
 from metafed.model.entities import Partition, Table
 from metafed.sources.bigquery.calls import Calls
@@ -20,6 +20,7 @@ MARK = "metafed_published"
 VERSION = "metafed_version"
 
 _EXTERNAL = "externalDataConfiguration"
+_KEYS_ARE_FIXED = "Partition keys modification is not allowed"
 
 
 class BigQueryPublisher(Target):
@@ -51,18 +52,15 @@ class BigQueryPublisher(Target):
             raise
         current = await self._read(table.name)
         if current is None:
-            new = bigquery.Table.from_api_repr(resource)
-            await self._calls.write(lambda client, limits: client.create_table(new, **limits))
+            await self._create(resource)
             return "created"
         if not self._is_ours(current):
             raise NotOurs
         if current["labels"].get(VERSION) == resource["labels"][VERSION]:
             return "unchanged"
-        # A patch keeps what it does not name, such as others' labels and access rules. The etag guards it.
-        patch = resource | {_EXTERNAL: _over(current[_EXTERNAL], resource[_EXTERNAL]), "etag": current.get("etag")}
-        changed = bigquery.Table.from_api_repr(patch)
-        fields = [name for name in ("schema", "description", "labels", _EXTERNAL) if name in patch]
-        await self._calls.write(lambda client, limits: client.update_table(changed, fields, **limits))
+        if _keys(current) != _keys(resource) or not await self._patched(current, resource):
+            await self._drop_if_ours(table.name)
+            await self._create(resource)
         return "updated"
 
     async def withdraw(self, names: Sequence[str]) -> int:
@@ -74,6 +72,28 @@ class BigQueryPublisher(Target):
 
     async def close(self) -> None:
         self._calls.close()
+
+    async def _create(self, resource: Json) -> None:
+        if keys := _keys(resource):  # given the table's own schema, BigQuery can ignore the keys without a word
+            fields = [field for field in _fields(resource) if field["name"].lower() not in keys]
+            resource = resource | {_EXTERNAL: resource[_EXTERNAL] | {"schema": {"fields": fields}}}
+            del resource["schema"]
+        new = bigquery.Table.from_api_repr(resource)
+        await self._calls.write(lambda client, limits: client.create_table(new, **limits))
+
+    async def _patched(self, current: Json, resource: Json) -> bool:
+        """False for a change that BigQuery does not make to an existing table."""
+        # A patch keeps what it does not name, such as others' labels and access rules. The etag guards it.
+        patch = resource | {_EXTERNAL: _over(current[_EXTERNAL], resource[_EXTERNAL]), "etag": current.get("etag")}
+        changed = bigquery.Table.from_api_repr(patch)
+        fields = [name for name in ("schema", "description", "labels", _EXTERNAL) if name in patch]
+        try:
+            await self._calls.write(lambda client, limits: client.update_table(changed, fields, **limits))
+        except InvalidRequest as refusal:
+            if _KEYS_ARE_FIXED not in str(refusal):
+                raise
+            return False
+        return True
 
     async def _drop_if_ours(self, name: str) -> bool:
         with contextlib.suppress(NotFound):
@@ -103,9 +123,17 @@ class BigQueryPublisher(Target):
         external = resource[_EXTERNAL]
         files = external.get("sourceFormat"), sorted(external.get("sourceUris") or ())
         # BigQuery reads the columns of the table formats from their own metadata, so they may come back different.
-        fields = () if files[0] in ("ICEBERG", "DELTA_LAKE") else (resource.get("schema") or {}).get("fields") or ()
-        names = sorted(field["name"].lower() for field in fields)
+        fields = [] if files[0] in ("ICEBERG", "DELTA_LAKE") else _fields(resource) or _fields(external)
+        names = sorted({field["name"].lower() for field in fields}.union(_keys(resource)))
         return digest(self._owner, self.database, resource["tableReference"]["tableId"], files, names)
+
+
+def _fields(holder: Json) -> list[Json]:
+    return (holder.get("schema") or {}).get("fields") or []
+
+
+def _keys(resource: Json) -> list[str]:
+    return [name.lower() for name in (resource[_EXTERNAL].get("hivePartitioningOptions") or {}).get("fields") or ()]
 
 
 def _over(old: Json, new: Json) -> Json:
