@@ -192,3 +192,18 @@ def test_a_call_that_lacks_a_required_field_spoils_no_connection(source, db):
     with pytest.raises(HiveFailure, match="Required field 'tblName'"):
         source.call("get_table_req", dbName=db)
     assert source.call("get_table_req", dbName=db, tblName="t").table.tableName == "t"
+
+
+def test_hive_4s_table_listing_shows_only_granted_tables(metastores, db, tmp_path):
+    config = hive_federation(only=metastores[0].uri)
+    config["federations"]["main"]["grants"] = [{"users": "cluster", "access": "read", "databases": db, "tables": ["u"]}]
+    env = {"METAFED_THRIFT_NETWORKS": "127.0.0.0/8=cluster"}
+    with Metafed(config, tmp_path, env=env) as server, hive_client(server.thrift_port) as client:
+
+        def listed(pattern, names=None):
+            request = hive.GetTablesRequest(db, names, tablesPattern=pattern)
+            return [table.tableName for table in client.get_table_objects_by_name_req(request).tables]
+
+        assert (listed(".*"), listed("t"), listed(".*", [])) == (["u"], [], ["u"])
+        with pytest.raises(hive.MetaException, match="Permission denied"):
+            listed(".*", ["t"])

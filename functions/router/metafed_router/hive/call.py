@@ -63,6 +63,12 @@ class Call:
         values = list(vars(self.arguments).values())
         return values[0] if len(values) == 1 and isinstance(values[0], Record) else self.arguments
 
+    @property
+    def lists_tables_by_pattern(self) -> bool:
+        """Hive 4's client lists a database so, where older ones call `get_tables`."""
+        request = self.arguments.req if self.name == b"get_table_objects_by_name_req" else None
+        return bool(request and request.tablesPattern and not request.tblNames)
+
     def with_body(self, kind: int, body: Record) -> bytes:
         """A message of the same name and sequence id."""
         sequence = INT32.unpack_from(self.message, self.header_size - 4)[0]

@@ -79,7 +79,7 @@ def _authorize(exchange: Exchange, rule: Rule) -> None:
             if method.describes_database and not permissions.sees(database):
                 permissions.require_any()
                 raise OutOfSight(database, exchange.session.caller)
-            if method.needs_only_sight:
+            if method.needs_only_sight or exchange.call.lists_tables_by_pattern:
                 permissions.require_sight_of(database)
             else:
                 permissions.require(method.access, database, table)

@@ -5,14 +5,18 @@ from collections.abc import Awaitable
 from metafed.background import spawn
 from metafed.errors import NoSuchDatabase, presentable
 from metafed.identity.permissions import Access
+from metafed.patterns import hive_matcher
 from metafed.routing import rules
 from metafed.routing.rules import Holding
 from metafed.sources.base import Source
 from metafed.sources.hive_relay import MAX_HELD_REPLY_BYTES, ReplyFlow, ReplyLost
 from metafed.telemetry import audit
+from metafed.wire import thrift
+from metafed.wire.hive_api import hive_struct
 from metafed.wire.hive_messages import decode_reply, was_not_understood
 from metafed.wire.thrift_scanner import MessageScanner
 from metafed_router.hive import views
+from metafed_router.hive.call import decode_call
 from metafed_router.hive.exchange import NOT_FOUND, Exchange
 from metafed_router.hive.methods import LIST_TABLES
 from metafed_router.hive.renaming import reply_edits, reply_from, request_for
@@ -40,12 +44,30 @@ class RelayedRead:
 
     async def route_and_send(self) -> None:
         owner = await self._owner(recheck=False)
+        if self._exchange.call.lists_tables_by_pattern and not await self._narrow_to_granted_tables(owner):
+            return
         try:
             await self._ask(owner)
         except NoSuchDatabase:
             if (moved := await self._owner(recheck=True)) == owner:
                 raise
             await self._ask(moved)
+
+    async def _narrow_to_granted_tables(self, owner: Holding[Source]) -> bool:
+        """For a caller with grants on single tables, names those that match. False if none do, which is answered."""
+        exchange = self._exchange
+        call, database = exchange.call, exchange.call.targets[0][0]
+        if exchange.permissions.allows(Access.READ, database):
+            return True
+        matches = hive_matcher(call.request.tablesPattern)
+        names = await owner.source.catalog(exchange.asker).list_tables(owner.local_name)
+        granted = [name for name in names if matches(name) and exchange.permissions.allows(Access.READ, database, name)]
+        if not granted:
+            exchange.answer(exchange.success(hive_struct("GetTablesResult")(tables=[])), audit.OK)
+            return False
+        call.request.tblNames, call.request.tablesPattern = granted, None
+        exchange.call = await decode_call(call.with_body(thrift.CALL, call.arguments))
+        return True
 
     async def _ask(self, owner: Holding[Source]) -> None:
         await (self._send(owner.source) if owner.source.hive else answers.answer_read(self._exchange, owner))
