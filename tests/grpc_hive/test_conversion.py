@@ -157,7 +157,8 @@ def test_a_message_of_too_many_others_is_refused(monkeypatch):
 def partition(number):
     """Runs of the same columns, some with no columns or no storage, and values that look like the start of one."""
     columns = [hive_struct("FieldSchema")(name=f"c{column}") for column in range(number // 10 % 4)]
-    storage = hive_struct("StorageDescriptor")(cols=columns if number % 7 else None, location=str(number))
+    storage = hive_struct("StorageDescriptor")(cols=columns if number % 7 else None, numBuckets=number // 5)
+    storage.location = str(number) if number % 3 else None
     values = [f"{number:0500}", "" if number % 13 else "\x0c\0\x06\x0f\0\x01\x0c"]
     return hive_struct("Partition")(values=values, sd=storage if number % 11 else None, catName="hive")
 
