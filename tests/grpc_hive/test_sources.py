@@ -104,6 +104,9 @@ async def test_failover_and_the_token_over_tls(shared, source_at, tmp_path, monk
         source = source_at(uris, token=TOKEN, ca_certificates=certificate_in(pem))
         assert "default" in await source.hive.ask(SessionSettings("ada"), "get_all_databases")
         assert (remote.metadata["authorization"], remote.metadata["x-actor-username"]) == ("Bearer s3cret", "ada")
+        remote.faults["GetAllDatabases"] = ending_as("INTERNAL", "cannot check s3cret")
+        with pytest.raises(SourceUnavailable, match=r"INTERNAL \(cannot check \(token\)\)"):
+            await source.list_databases()
 
 
 @pytest.mark.parametrize("fault", [ending_as("UNAVAILABLE"), ending_as("UNKNOWN"), lambda _: b"\xff", silence])

@@ -1,6 +1,9 @@
 """The channel to one address of a gRPC metastore."""
 
+import collections
+import contextlib
 import re
+from collections.abc import AsyncIterator
 from typing import Any
 from urllib.parse import SplitResult
 
@@ -42,34 +45,42 @@ class GrpcAddress:
         self.host = address.hostname or ""
         self.place = address.netloc if address.port else f"{address.netloc}:{DEFAULT_GRPC_PORTS[address.scheme]}"
         self._channel: aio.Channel | None = None
+        self._users: collections.Counter[aio.Channel] = collections.Counter()
 
-    async def connected(self) -> Any:
-        """A call fails alike whether it was never sent or its reply was lost, so none starts before this returns."""
-        self._channel = self._channel or self._open()
-        channel: Any = self._channel
-        if channel.get_state() is ChannelConnectivity.READY:
-            return channel
+    @contextlib.asynccontextmanager
+    async def connected(self) -> AsyncIterator[Any]:
+        """A call fails alike whether it was never sent or its reply was lost, so none starts without a connection."""
+        channel = self._channel = self._channel or self._open()
+        self._users[channel] += 1
+        try:
+            if channel.get_state() is not ChannelConnectivity.READY:
+                await self._connect(channel)
+            yield channel
+        finally:
+            self._users[channel] -= 1
+            if not self._users[channel]:
+                del self._users[channel]
+                if channel is not self._channel:
+                    await channel.close()
+
+    async def close(self) -> None:
+        """The calls under way finish first. A later one opens a new channel."""
+        channel, self._channel = self._channel, None
+        if channel and channel not in self._users:
+            await channel.close()
+
+    async def _connect(self, channel: Any) -> None:
         wait_ms = self._config.connect_timeout_ms
         try:
             await channel.unary_unary(_HARMLESS_CALL)(b"", timeout=wait_ms / 1000)
         except aio.AioRpcError as error:
             silent = error.code() is StatusCode.DEADLINE_EXCEEDED
             if silent or channel.get_state() is not ChannelConnectivity.READY:
-                if channel is self._channel:
-                    self.discard()
+                if channel is self._channel:  # it would wait ever longer before it tried again
+                    await self.close()
                 waited = f"{self.place} did not answer within {wait_ms} ms"
                 reason = waited if silent else f"cannot connect to {self.place} ({_cause(error.details() or '')})"
                 raise NoConnection(self._config.name, reason, silent) from None
-        return channel
-
-    def discard(self) -> None:
-        """gRPC closes the channel once the calls under way have let go of it."""
-        self._channel = None
-
-    async def close(self) -> None:
-        channel, self._channel = self._channel, None
-        if channel:
-            await channel.close()
 
     def _open(self) -> aio.Channel:
         target = f"dns:///{self.place}"  # or a host named `unix` would be taken for a scheme

@@ -35,7 +35,6 @@ class GrpcRelay(HiveRelay):
         self._breaker = breaker
         self._token_for = token_for
         self._places = asyncio.Semaphore(config.max_connections)
-        self._under_way = 0
         self._closed = False
 
     async def send(
@@ -62,7 +61,7 @@ class GrpcRelay(HiveRelay):
 
     async def close(self) -> None:
         self._closed = True
-        for address in () if self._under_way else self._addresses:
+        for address in self._addresses:
             await address.close()
 
     @contextlib.asynccontextmanager
@@ -75,11 +74,9 @@ class GrpcRelay(HiveRelay):
             except TimeoutError:
                 busy = f"{self._config.max_connections} calls to it are under way"
                 raise SourceUnavailable(self.source_name, busy) from None
-        self._under_way += 1
         try:
             yield
         finally:
-            self._under_way -= 1
             if takes_one:
                 self._places.release()
             if self._closed:
@@ -110,16 +107,16 @@ class GrpcRelay(HiveRelay):
         self, address: GrpcAddress, call: GrpcCall, message: bytes, settings: SessionSettings, seconds: float
     ) -> bytes:
         metadata = await self._metadata(address, settings)
-        channel = await address.connected()
-        started = time.monotonic()
         try:
-            response = await channel.unary_unary(call.path)(message, timeout=seconds, metadata=metadata)
+            async with address.connected() as channel:
+                started = time.monotonic()
+                response = await channel.unary_unary(call.path)(message, timeout=seconds, metadata=metadata)
         except aio.AioRpcError as error:
             if error.code() is not StatusCode.DEADLINE_EXCEEDED:
-                return self._reply_in(error, address, call)
+                return self._reply_in(error, address, call, dict(metadata).get("authorization"))
             self._breaker.timed_out(started)
             if self._breaker.open:
-                address.discard()  # the connection may be dead without having been closed
+                await address.close()  # the connection may be dead without having been closed
             silence = f"it did not answer within {seconds * 1000:.0f} ms"
             raise ReplyLost(self.source_name, silence, self._breaker.open and len(self._addresses) > 1) from None
         self._breaker.answered(time.monotonic())
@@ -128,18 +125,21 @@ class GrpcRelay(HiveRelay):
         except InvalidRequest as error:
             raise ReplyLost(self.source_name, f"its answer is not a valid reply ({error})") from None
 
-    def _reply_in(self, error: aio.AioRpcError, address: GrpcAddress, call: GrpcCall) -> bytes:
+    def _reply_in(self, error: aio.AioRpcError, address: GrpcAddress, call: GrpcCall, bearer: str | None) -> bytes:
         code, trailers = error.code(), error.trailing_metadata() or aio.Metadata()
+        details = error.details() or ""
+        if bearer:  # a gateway may repeat it
+            details = details.replace(bearer.removeprefix("Bearer "), "(token)")
         if trailers.get(MARKER_KEY):
             raise IsMetafed(self.source_name)
         if code is StatusCode.UNAVAILABLE:
             raise ReplyLost(self.source_name, "the call ended as UNAVAILABLE", worth_repeating=True)
         self._breaker.answered(time.monotonic())
-        if reply := call.failure(code, error.details() or "", str(trailers.get(EXCEPTION_KEY))):
+        if reply := call.failure(code, details, str(trailers.get(EXCEPTION_KEY))):
             return reply
         if code in (StatusCode.UNAUTHENTICATED, StatusCode.PERMISSION_DENIED):
-            raise NotLetIn(self.source_name, f"{address.place} answered {code.name}")  # its words may repeat the token
-        raise ReplyLost(self.source_name, f"the call ended as {code.name}")
+            raise NotLetIn(self.source_name, f"{address.place} answered {code.name}")
+        raise ReplyLost(self.source_name, f"the call ended as {code.name} ({details[:500]})")
 
     async def _metadata(self, address: GrpcAddress, settings: SessionSettings) -> tuple[tuple[str, str], ...]:
         metadata = [(MARKER_KEY, "1")]
