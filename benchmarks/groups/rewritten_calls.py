@@ -15,6 +15,7 @@ from benchmarks.messages import SEQUENCE_ID_SIZE, connect, decode_result, encode
 from benchmarks.peers.replay import ReplaySources
 from benchmarks.peers.replay_hive4 import ReplayHive4, as_table_result
 from benchmarks.results import Result
+from metafed.wire.thrift_fields import text_value
 from tests.testbed.server import Metafed, hive_federation
 
 ROUNDS = 5
@@ -42,13 +43,12 @@ def run(lab: Lab) -> Iterator[Result]:
 
 def _measure(lab: Lab) -> dict[str, float]:
     body = lab.recording.table
-    table = decode_result("get_table", body)
-    table.dbName = f"pm_{DATABASE}"
-    renamed = encode(get_table_result(table))
+    new_name = f"pm_{DATABASE}"
+    renamed = body.replace(text_value(DATABASE)[1], text_value(new_name)[1], 1)
     calls = {
         "relayed": ("get_table", (DATABASE, TABLE), body),
         "catalog-prefixed": ("get_table", (f"@hive#{DATABASE}", TABLE), body),
-        "renamed": ("get_table", (table.dbName, TABLE), renamed),
+        "renamed": ("get_table", (new_name, TABLE), renamed),
         "bridged-to-old": ("get_table_req", (GetTableRequest(DATABASE, TABLE),), as_table_result(body)),
         "bridged-to-new": ("get_table", ("newer", TABLE), body),
     }
