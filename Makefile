@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+PARALLEL ?= --numprocesses 2 --dist loadfile
 READY := $(VENV)/.installed
 
 .PHONY: demo test test-interop check bench
@@ -15,10 +16,10 @@ demo: $(READY)
 	$(BIN)/python -m examples.demo
 
 test: $(READY)
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest $(PARALLEL) $(ARGS)
 
 test-interop: $(READY)
-	$(BIN)/python -m pytest -m interop $(ARGS)
+	$(BIN)/python -m pytest -m interop $(PARALLEL) $(ARGS)
 
 check: $(READY)
 	$(BIN)/ruff check .

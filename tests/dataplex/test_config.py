@@ -92,3 +92,10 @@ def test_the_file_the_api_export_and_apply_agree(tmp_path):
         assert f"lakes.{PARENT}/lakes/made" in metafed("apply", tmp_path / "next.yaml")
         assert not list(lakes.list_lakes(parent=PARENT))
         assert "fresh_zone" in metafed("ls")
+
+        (tmp_path / "next.yaml").write_text("federations: {main: {}}")
+        metafed("apply", tmp_path / "next.yaml")
+        assert "new" in yaml.safe_load(metafed("export"))["lakes"]
+        (tmp_path / "next.yaml").write_text("{federations: {main: {}}, lakes: {}}")
+        metafed("apply", tmp_path / "next.yaml")
+        assert "lakes" not in yaml.safe_load(metafed("export"))

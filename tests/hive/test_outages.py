@@ -196,6 +196,9 @@ def test_a_federation_without_sources_still_starts_an_engine(tmp_path):
 
 
 def test_another_metafed_is_never_used_as_a_source(shared, tmp_path):
-    with Metafed(hive_federation(inner=shared.server.thrift_uri), tmp_path) as outer:
-        with hive_client(outer.thrift_port) as client, pytest.raises(MetaException, match=r"'inner'.*metafed"):
-            client.get_database("default")
+    with (
+        Metafed(hive_federation(inner=shared.server.thrift_uri), tmp_path) as outer,
+        hive_client(outer.thrift_port) as client,
+        pytest.raises(MetaException, match=r"'inner'.*metafed"),
+    ):
+        client.get_database("default")

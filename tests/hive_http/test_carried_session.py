@@ -25,7 +25,7 @@ def session_of(caller=ANYONE, **state):
     return session
 
 
-@given(all_settings, st.none() | texts)
+@given(all_settings, st.lists(texts, max_size=3).map(tuple))
 def test_another_instance_gets_the_same_session(settings, dropped):
     error = OutcomeUnknown("first", "it hung up")
     cookie = cookie_of(session_of(settings=settings, dropped=dropped, in_doubt=error))
@@ -58,5 +58,12 @@ def test_the_largest_session_that_is_allowed_fits_a_header():
     assert lack_of_room(session_of(), setting(4000)) is None
     assert "at most 4096 bytes" in str(lack_of_room(session_of(), setting(4100)))
     settings = SessionSettings("u" * 1024, conf=(("k", "v" * 3000),))
-    cookie = cookie_of(session_of(settings=settings, dropped="d" * 767, in_doubt=OutcomeUnknown("s", "é" * 5000)))
+    cookie = cookie_of(
+        session_of(
+            settings=settings,
+            dropped=("d" * 767,) * 9,
+            doubted_table="t" * 400,
+            in_doubt=OutcomeUnknown("s", "é" * 5000),
+        )
+    )
     assert len(cookie) < 8000

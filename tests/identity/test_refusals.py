@@ -10,6 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from thrift.Thrift import TApplicationException
 
 from metafed.web.app import ANY_METHOD, WebApp
+from metafed.wire.hive_api import hive_struct
 from metafed.wire.hive_messages import decode_reply, encode_call
 from metafed_discovery.routes import ROUTES as DISCOVERY_ROUTES
 from metafed_registry.routes import ROUTES as REGISTRY_ROUTES
@@ -25,6 +26,7 @@ from tests.testbed.process import LOOPBACK
 SALES, SECRET = unique("sales"), unique("secret")
 GRANTS = [
     {"users": "cluster", "access": "read", "databases": SALES, "tables": ["open_*"]},
+    {"users": "steward", "access": "admin", "databases": SALES, "tables": "salaries"},
     {"groups": "writers", "access": "write", "databases": SALES},
 ]
 ROUTES = WebApp(None, [*ROUTER_ROUTES, *REGISTRY_ROUTES, *DISCOVERY_ROUTES]).routes
@@ -130,6 +132,22 @@ def test_listings_show_only_what_the_caller_may_read(guarded, issuer):
         "open_orders"
     ]
     assert request(guarded, "GET", f"/v1/route/main?database={SECRET}", token)[0] == 403
+
+
+def test_the_admin_of_one_database_cannot_grant_privileges_beyond_it(guarded, issuer):
+    def grant(object_type, database, table=None):
+        target = hive_struct("HiveObjectRef")(objectType=object_type, dbName=database, objectName=table)
+        info = hive_struct("PrivilegeGrantInfo")(privilege="All", grantor="x", grantorType=1)
+        return hive_struct("HiveObjectPrivilege")(hiveObject=target, principalName="x", principalType=1, grantInfo=info)
+
+    def failure_of(*privileges):
+        call = encode_call("grant_privileges", privileges=hive_struct("PrivilegeBag")(privileges=privileges))
+        return failure_in(request(guarded, "POST", "/hive/main", issuer.token("steward"), call)[1])
+
+    own = grant(3, SALES, "salaries")
+    for beyond in (grant(1, SALES, "salaries"), grant(2, SALES, "salaries"), grant(3, None, "t")):
+        assert "Permission denied" in failure_of(own, beyond)
+    assert not failure_of(own)
 
 
 def test_what_spark_asks_as_it_starts_needs_no_grant_of_its_own(guarded):

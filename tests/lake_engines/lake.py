@@ -82,6 +82,10 @@ FORMATS = ("csv", "json", "parquet", "orc", "avro")
 PARTITIONED = [(*row, *values) for row, values in zip(ROWS, PARTITIONS.values(), strict=True)]
 
 _BUYER = [{"name": "fullName", "type": "string"}, {"name": "scores", "type": {"type": "array", "items": "long"}}]
+_NAMED_AVRO = {
+    "size": {"type": "enum", "name": "Size", "symbols": ["S", "L"]},
+    "code": {"type": "fixed", "name": "Code", "size": 2},
+}
 _NESTED_AVRO = {
     "id": "long",
     "Tags": {"type": "array", "items": "string"},
@@ -103,6 +107,10 @@ TABLES = {
     "mixed_json": ({"a.json": as_json([{"a": 10**30}, {"a": "x"}, {"a": True}])}, [(str(10**30),), ("true",), ("x",)]),
     "money": ({"a.avro": as_avro([{"net": Decimal("1.50")}], {"net": _MONEY})}, [(Decimal("1.50"),)]),
     "nested_json": ({"a.json": as_json([NESTED])}, _NESTED_ROWS),
+    "named_avro": (
+        {"a.avro": as_avro([{"size": "L", "code": b"ab"}], _NAMED_AVRO)},
+        [("L", b"ab")],
+    ),
     "nested_avro": ({"a.avro": as_avro([NESTED], _NESTED_AVRO)}, _NESTED_ROWS),
     "grown_csv": ({"1.csv": b"a\n1\n", "2.csv": as_csv(_GROWN[1:], "ab")}, _GROWN),
     "grown_json": ({"1.json": as_json([{"a": 1}]), "2.json": as_json([{"a": 2**40, "b": "x"}])}, _GROWN),

@@ -54,7 +54,7 @@ def test_avro_types():
     ("kind", "reason"),
     [
         ({"type": "long", "logicalType": "timestamp-micros"}, "takes for milliseconds"),
-        ({"type": "enum", "name": "Color", "symbols": ["RED"]}, "'x' is an Avro enum"),
+        ({"type": "fixed", "name": "Net", "size": 4, "logicalType": "decimal", "precision": 5}, "takes for bytes"),
         (["int", "string"], "does not read a union"),
         (["null", "Row"], "shop.Row, which contains itself"),
     ],
@@ -62,6 +62,13 @@ def test_avro_types():
 def test_avro_that_engines_would_misread(kind, reason):
     (problem,) = Inferred({"a.avro": avro(x=kind)}).problems
     assert reason in problem
+
+
+def test_an_avro_enum_needs_one_schema_for_all_files():
+    one, other = (avro(x={"type": "enum", "name": "Color", "symbols": symbols}) for symbols in (["RED"], ["BLUE"]))
+    assert not Inferred({"a.avro": one, "b.avro": one}).problems
+    (problem,) = Inferred({"a.avro": one, "b.avro": other}).problems
+    assert "differ in schema" in problem
 
 
 def test_avro_files_merge_by_exact_name():

@@ -2,7 +2,9 @@
 
 import atexit
 import contextlib
+import itertools
 import os
+import random
 import socket
 import subprocess
 import time
@@ -27,17 +29,16 @@ SAFE_ENVIRONMENT = {
     "SPARK_LOCAL_IP": LOOPBACK,
 }
 
-_ports_handed_out: set[int] = set()
+# Below the range of outgoing connections, and apart for each pytest worker: a server may take seconds to bind.
+_FIRST_PORT = 10_000 + 2_500 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw7")[2:]) % 8)
+_ports = itertools.cycle(random.sample(range(_FIRST_PORT, _FIRST_PORT + 2_500), 2_500))
 
 
 def free_port() -> int:
-    """A loopback port that is free now. Never the same twice, since a server may take seconds to bind its own."""
+    """A loopback port that is free now, and that this process has not been given lately."""
     while True:
-        with socket.socket() as probe:
-            probe.bind((LOOPBACK, 0))
-            port: int = probe.getsockname()[1]
-        if port not in _ports_handed_out:
-            _ports_handed_out.add(port)
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind((LOOPBACK, port := next(_ports)))
             return port
 
 

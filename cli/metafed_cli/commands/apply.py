@@ -30,6 +30,8 @@ def apply(
     wanted = read_config(config)
     if federation is None:
         path, body = ["v1", "federations"], wanted.as_written()
+        if "lakes" in wanted.model_fields_set:
+            body.setdefault("lakes", {})
     elif federation in wanted.federations:
         path, body = ["v1", "federations", federation], wanted.federations[federation].as_written()
     else:

@@ -33,6 +33,7 @@ class SourceRefused(InvalidRequest):
 class Changed(NamedTuple):
     report: ChangeReport
     federations: Federations  # as they are now, or would be after a dry run
+    lakes: Lakes
 
 
 async def change(runtime: Runtime, edit: Edit, *, dry_run: bool = False, allow_unreachable: bool = False) -> Changed:
@@ -76,7 +77,7 @@ async def change_state(
     ]
     healths = [survey.health for survey in checked.values()]
     report = ChangeReport(dry_run=dry_run, changes=changes, checked=healths, impact=impact, warnings=warnings)
-    return Changed(report, new.federations)
+    return Changed(report, new.federations, new.lakes)
 
 
 def _ranked(federations: Federations, name: str) -> list[SourceConfig]:

@@ -54,8 +54,10 @@ def config_in(body: object) -> Config:
 def put_all(new: Config, precondition: Precondition) -> StateEdit:
     def edit(state: State) -> State:
         current = whole(state.federations, state.lakes)
-        precondition.require_to_replace("The list of federations", current, whole(new.federations, new.lakes))
-        return state.with_federations(new.federations).with_lakes(new.lakes)
+        # A file that is about federations alone must not take the lakes, and users' edits in them, with it.
+        lakes = new.lakes if "lakes" in new.model_fields_set else state.lakes
+        precondition.require_to_replace("The list of federations", current, whole(new.federations, lakes))
+        return state.with_federations(new.federations).with_lakes(lakes)
 
     return edit
 

@@ -55,6 +55,7 @@ class Format:
     csv: CsvOptions | None = None
     json: JsonOptions | None = None
     metadata_location: str | None = None  # of an Iceberg table
+    avro_schema: str | None = None  # the files' own, where one made from the columns would not match them
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,18 +5,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from metafed.bigquery.formats import CLASSES, HEADER_LINES, LAZY_SIMPLE, OPEN_CSV, SPARK_PROVIDER
+import orjson
+
+from metafed.bigquery.formats import CLASSES, HEADER_LINES
+from metafed.declarations import as_delta, as_iceberg, with_csv_serde, with_parameters, with_sparks_own_reader
 from metafed.errors import Unsupported
-from metafed.iceberg.entries import new_entry
 from metafed.lakes.avro_schemas import reader_schema
 from metafed.lakes.entities import CsvOptions, Entity, FormatKind
 from metafed.lakes.hive_columns import column_problems, declared, file_columns, mirrored
-from metafed.lakes.spark import spark_parameters
-from metafed.model.entities import METADATA_LOCATION, Layout, Table
+from metafed.model.entities import Layout, Table
 from metafed.model.types import Primitive
-
-# OpenCSVSerde cannot do without an escape character, and its default, the backslash, would vanish from values.
-UNUSED_ESCAPE = "\x7f"
 
 _FILE_FORMATS = {FormatKind[each.name]: each for each in CLASSES}
 _TEXT_COMPRESSIONS = (None, "gzip", "bzip2", "deflate")  # what Hadoop reads without a native library
@@ -35,7 +33,9 @@ def table_of(entity: Entity, database: str) -> Table:
     layout = Layout(file_columns(entity), input_format, output_format, serde)
     table = replace(table, layout=layout, partition_keys=declared(entity.partition_keys))
     if kind is FormatKind.AVRO:
-        return _with(table, {}, {"avro.schema.literal": reader_schema(layout.columns)})
+        return with_parameters(
+            table, {}, {"avro.schema.literal": entity.format.avro_schema or reader_schema(layout.columns)}
+        )
     if kind is FormatKind.CSV:
         return _text(_csv(table, entity.format.csv or CsvOptions()), entity)
     return _text(table, entity) if kind is FormatKind.JSON else table
@@ -73,7 +73,11 @@ def _file_problems(entity: Entity) -> Iterator[str]:
         yield from _text_problems(entity)
     elif entity.format.compression:
         yield f"Engines do not read {kind} files that are compressed as a whole"
-    if kind is FormatKind.AVRO and not problems:
+    if kind is FormatKind.AVRO and entity.format.avro_schema:
+        own_names = [field["name"].lower() for field in orjson.loads(entity.format.avro_schema)["fields"]]
+        if own_names != [column.name.lower() for column in columns]:
+            yield "Its files can be read only with their own Avro schema, whose fields are not the table's columns"
+    elif kind is FormatKind.AVRO and not problems:
         try:
             reader_schema(columns)
         except Unsupported as error:
@@ -111,44 +115,26 @@ def _csv(table: Table, options: CsvOptions) -> Table:
     delimiter, quote = options.delimiter or ",", '"' if options.quote is None else options.quote
     settings = {"sep": delimiter, "quote": quote, "header": "true" if options.header_rows else "false"}  # Spark's
     if quote:
-        table = replace(table, layout=replace(table.layout, serde=OPEN_CSV))
-        settings |= {"escape": quote, "separatorChar": delimiter, "quoteChar": quote, "escapeChar": UNUSED_ESCAPE}
-    else:
-        as_hive_reads_it = str(ord(delimiter)) if delimiter.isdigit() else delimiter
-        settings |= {"field.delim": as_hive_reads_it, "serialization.null.format": ""}
-    return _with(table, settings, {HEADER_LINES: "1"} if options.header_rows else {})
+        settings["escape"] = quote
+    table = with_csv_serde(table, delimiter, quote)
+    return with_parameters(table, settings, {HEADER_LINES: "1"} if options.header_rows else {})
 
 
 def _text(table: Table, entity: Entity) -> Table:
-    parameters = spark_parameters(entity.format.kind.lower(), table.layout.columns, table.partition_keys)
     if compression := entity.format.compression:
-        parameters["compressionType"] = compression
         table = replace(table, layout=replace(table.layout, compressed=True))
-    return _with(table, {"path": table.location or ""}, parameters)
+        table = with_parameters(table, {}, {"compressionType": compression})
+    return with_sparks_own_reader(table, entity.format.kind.lower(), {})
 
 
 def _self_describing(table: Table, entity: Entity) -> Table:
     """Its partitions are in its own metadata, so it has no keys here."""
     columns = mirrored((*entity.columns, *(key for key in entity.partition_keys if not _has(entity, key.name))))
+    table = replace(table, layout=Layout(columns))
     if entity.format.kind is FormatKind.ICEBERG:
-        entry = new_entry(table.database, table.name, None)
-        table = replace(table, layout=replace(entry.layout, columns=columns))
-        return _with(table, {}, {**entry.parameters, METADATA_LOCATION: entity.format.metadata_location or ""})
-    # As Spark registers one. These formats make an engine that knows no Delta fail, where Parquet's would mislead.
-    layout = Layout(
-        columns,
-        "org.apache.hadoop.mapred.SequenceFileInputFormat",
-        "org.apache.hadoop.hive.ql.io.HiveSequenceFileOutputFormat",
-        LAZY_SIMPLE,
-    )
-    parameters = {"table_type": "DELTA", SPARK_PROVIDER: "delta"}
-    return _with(replace(table, layout=layout), {"path": table.location or ""}, parameters)
+        return as_iceberg(table, entity.format.metadata_location or "")
+    return as_delta(table)
 
 
 def _has(entity: Entity, name: str) -> bool:
     return any(column.name.lower() == name.lower() for column in entity.columns)
-
-
-def _with(table: Table, serde_parameters: dict[str, str], parameters: dict[str, str]) -> Table:
-    layout = replace(table.layout, serde_parameters={**table.layout.serde_parameters, **serde_parameters})
-    return replace(table, layout=layout, parameters={**table.parameters, **parameters})

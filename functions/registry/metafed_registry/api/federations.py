@@ -29,11 +29,11 @@ async def list_federations(visit: Visiting) -> Response:
 
 @router.put("", openapi_extra=takes("Config"))
 async def replace_federations(writer: Writing) -> ChangeReport:
-    """Makes the registry match a config file. Federations and lakes that the body leaves out are deleted."""
+    """Makes the registry match a config file. What it leaves out is deleted; lakes only if it has `lakes`."""
     config = edits.config_in(await writer.body())
-    report, _ = await writer.change_state(edits.put_all(config, writer.precondition))
-    writer.stored(whole(config.federations, config.lakes))
-    return report
+    changed = await writer.change_state(edits.put_all(config, writer.precondition))
+    writer.stored(whole(changed.federations, changed.lakes))
+    return changed.report
 
 
 @router.get("/{federation}", openapi_extra=gives("FederationConfig"))
@@ -45,7 +45,9 @@ async def get_federation(visit: Visiting, name: FederationName) -> Response:
 @router.put("/{federation}", openapi_extra=takes("FederationConfig"), responses={201: {"model": ChangeReport}})
 async def put_federation(visit: Visiting, name: FederationName, writer: Writing) -> ChangeReport:
     """Creates a federation, or replaces it with all its sources and grants."""
-    report, federations = await writer.carry_out(edits.put_federation(name, await writer.body(), writer.precondition))
+    report, federations, _ = await writer.carry_out(
+        edits.put_federation(name, await writer.body(), writer.precondition)
+    )
     writer.stored(federations[name], created=name not in visit.state.federations)
     if not report.dry_run:
         visit.request.federation_name = name
@@ -79,7 +81,7 @@ async def put_source(
 ) -> ChangeReport:
     """Registers or replaces a source. Without `rank`, a new one goes last and a replaced one keeps its rank."""
     edit = edits.put_source(federation_name, name, await writer.body(), writer.precondition)
-    report, federations = await writer.carry_out(edit)
+    report, federations, _ = await writer.carry_out(edit)
     created = any(change.setting == f"{federation_name}.sources.{name}" for change in report.changes)
     writer.stored(edits.source_in(federations, federation_name, name), created)
     if not report.dry_run:
@@ -103,7 +105,7 @@ async def get_ranks(visit: Visiting, name: FederationName) -> Response:
 @router.put("/{federation}/ranks", openapi_extra=takes("Ranks"))
 async def set_ranks(name: FederationName, writer: Writing) -> ChangeReport:
     """Changes several ranks in one step. Sources that are not named keep theirs."""
-    report, federations = await writer.carry_out(edits.set_ranks(name, await writer.body(), writer.precondition))
+    report, federations, _ = await writer.carry_out(edits.set_ranks(name, await writer.body(), writer.precondition))
     writer.stored(federations[name])
     return report
 

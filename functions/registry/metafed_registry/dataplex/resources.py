@@ -150,7 +150,7 @@ async def _carry_out(call: Call, verb: str, path: Path, change: Callable[[State,
         result = state.with_lakes(config_in({"federations": {}, "lakes": lakes}).lakes)
         return result
 
-    report, _ = await change_state(call.request.runtime, edit, dry_run=dry_run)
+    report, *_ = await change_state(call.request.runtime, edit, dry_run=dry_run)
     for warning in report.warnings:
         logging.getLogger("metafed").warning("%s", warning)
     shown = None if verb == "delete" else await Views(call.store, result).of(path)

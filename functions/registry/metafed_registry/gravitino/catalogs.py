@@ -68,7 +68,7 @@ async def test_connection(request: Request) -> Reply:
     _, metalake = await _enter(request, to_change=True)
     creation = parsed(Creation, await request.body(MAX_BODY_BYTES))
     try:
-        report, _ = await _change(request, catalog_edits.create(metalake, creation), dry_run=True)
+        report, *_ = await _change(request, catalog_edits.create(metalake, creation), dry_run=True)
     except (ConnectionFailed, AlreadyExists) as error:
         return described(error)
     problems = [str(health.problem) for health in report.checked if health.status != "ok"]
@@ -127,7 +127,7 @@ async def _change(request: Request, edit: Edit, dry_run: bool = False) -> change
 
 
 async def _stored(request: Request, edit: Edit, metalake: str, name: str) -> Reply:
-    report, federations = await _change(request, edit)
+    report, federations, _ = await _change(request, edit)
     request.source = name
     return {"catalog": catalog_of(catalog_in(federations, metalake, name)), "warnings": report.warnings}
 

@@ -24,7 +24,16 @@ class Call:
     That checks each list's element type. A metastore does not, so a false one could hide a second call from routing.
     """
 
-    __slots__ = ("arguments", "has_catalog_prefix", "header_size", "message", "method", "refusal", "targets")
+    __slots__ = (
+        "arguments",
+        "has_catalog_prefix",
+        "header_size",
+        "message",
+        "method",
+        "reaches_everything",
+        "refusal",
+        "targets",
+    )
 
     def __init__(self, message: bytes) -> None:
         """Raises `Malformed` unless the bytes are exactly one call."""
@@ -43,7 +52,7 @@ class Call:
         self.arguments: Any = arguments
         self.refusal: MetafedError | None = None
         self.targets: list[Target] = []
-        self.has_catalog_prefix = False
+        self.has_catalog_prefix = self.reaches_everything = False
         if method:
             try:
                 names = Names(arguments, method.shape)
@@ -51,7 +60,7 @@ class Call:
                 self.refusal = error
             else:
                 self.targets = list(names.targets)
-                self.has_catalog_prefix = names.has_catalog_prefix
+                self.has_catalog_prefix, self.reaches_everything = names.has_catalog_prefix, names.reaches_everything
 
     @property
     def name(self) -> bytes:

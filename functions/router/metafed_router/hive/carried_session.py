@@ -19,6 +19,8 @@ LOST_WRITE_HEADER = "x-metafed-lost-write"  # from a bridge that never got the r
 MAX_SETTINGS_BYTES = 4096  # with the rest, and in base 64, that stays under the 8 kB that proxies allow a header
 MAX_COOKIE_CHARACTERS = 8000
 MAX_ERROR_BYTES = 600
+MAX_DROPPED_BYTES = 800
+MAX_TABLE_BYTES = 400
 
 _IN_A_HEADER = re.compile(rf"(?:^|[;,]\s*){COOKIE}=([^;,\s]*)")
 _State = thrift.record_type(
@@ -27,8 +29,9 @@ _State = thrift.record_type(
         (1, STRING, "user", "UTF8", None),
         (2, LIST, "groups", (STRING, "UTF8", False), None),
         (3, MAP, "conf", (STRING, "UTF8", STRING, "UTF8", False), None),
-        (4, STRING, "dropped", "UTF8", None),
+        (4, LIST, "dropped", (STRING, "UTF8", False), None),
         (5, STRING, "in_doubt", "UTF8", None),
+        (6, STRING, "doubted_table", "UTF8", None),
     ],
 )
 
@@ -68,7 +71,7 @@ def restore(session: Session, cookie: str) -> None:
     session.settings = session.settings._replace(conf=tuple(sorted((state.conf or {}).items())))
     if not session.caller.verified:
         session.settings = session.settings._replace(user=state.user, groups=tuple(state.groups or ()))
-    session.dropped = state.dropped
+    session.dropped, session.doubted_table = tuple(state.dropped or ()), state.doubted_table
     session.in_doubt = InDoubt(state.in_doubt) if state.in_doubt else None
 
 
@@ -83,9 +86,14 @@ def lack_of_room(session: Session, call: Call) -> TooLarge | None:
 
 def _encoded(session: Session) -> bytes:
     settings = session.settings
-    state = _State(conf=dict(settings.conf) or None, dropped=session.dropped)
+    dropped = list(session.dropped)
+    while sum(len(name.encode()) + 4 for name in dropped) > MAX_DROPPED_BYTES:
+        del dropped[0]
+    state = _State(conf=dict(settings.conf) or None, dropped=dropped or None)
     if not session.caller.verified:
         state.user, state.groups = settings.user, settings.groups or None
     if session.in_doubt:
         state.in_doubt = str(session.in_doubt).encode()[:MAX_ERROR_BYTES].decode(errors="ignore")
+        if len((session.doubted_table or "").encode()) <= MAX_TABLE_BYTES:
+            state.doubted_table = session.doubted_table
     return thrift.encode_struct(state)

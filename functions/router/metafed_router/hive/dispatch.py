@@ -51,7 +51,8 @@ async def _handle(directory: Directory, exchange: Exchange) -> None:
         exchange.method = method = call.method
         if call.refusal:
             raise call.refusal
-        rule = Rule.ADMIN if method.rule in _ALWAYS_NAME_A_DATABASE and not call.targets else method.rule
+        unplaced = call.reaches_everything or (method.rule in _ALWAYS_NAME_A_DATABASE and not call.targets)
+        rule = Rule.ADMIN if unplaced else method.rule
         _authorize(exchange, rule)
         if rule is Rule.DATABASE and not method.writes:
             await RelayedRead(exchange).route_and_send()

@@ -39,7 +39,16 @@ class ReplySink(Protocol):
 class Session:
     """What lasts from one of a client's calls to the next."""
 
-    __slots__ = ("authorization", "caller", "dropped", "endpoint", "federation_name", "in_doubt", "settings")
+    __slots__ = (
+        "authorization",
+        "caller",
+        "doubted_table",
+        "dropped",
+        "endpoint",
+        "federation_name",
+        "in_doubt",
+        "settings",
+    )
 
     def __init__(self, endpoint: str, federation_name: str, caller: Caller) -> None:
         self.endpoint = endpoint
@@ -47,11 +56,12 @@ class Session:
         self.caller = caller
         self.authorization: str | None = None  # the header of a call over HTTP
         self.settings = NO_SETTINGS._replace(user=caller.name, groups=caller.groups) if caller.verified else NO_SETTINGS
-        self.dropped: str | None = None  # the database that this client has just dropped with all its tables
+        self.dropped: tuple[str, ...] = ()  # dropped by this client with all their tables, uncovering others
         self.in_doubt: MetafedError | None = None  # the error of its last write, if the outcome of that is unknown
+        self.doubted_table: str | None = None  # `database.table` of that write, if known
 
     def has_dropped(self, database: str) -> bool:
-        return self.dropped is not None and self.dropped == database.lower()
+        return database.lower() in self.dropped
 
 
 class Exchange:

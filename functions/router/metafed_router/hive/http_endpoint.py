@@ -81,4 +81,5 @@ def _session_of(request: Request, federation_name: str, caller: Caller, cookie: 
         session.settings = session.settings._replace(user=user.decode("latin-1"))
     if LOST_WRITE_HEADER.encode() in request.headers:
         session.in_doubt = InDoubt.because("it was sent to the router, but the reply did not reach the bridge")
+        session.doubted_table = None
     return session

@@ -102,7 +102,7 @@ class Method:
         self.needs_only_sight = name in LIST_TABLES or name in _DESCRIBE_DATABASE
         self.header_size = len(name) + 12
         paths = simple_paths(arguments, self.shape) if self.rule is Rule.DATABASE and not self.writes else None
-        if paths:
+        if paths and name not in _RETURN_LOCK_IDS:
             self.simple_names = operator.attrgetter(*paths)
             SIMPLE_READS[thrift.encode_message(thrift.CALL, name.encode(), 0, b"")[:-4]] = self
         self.returns_tables = name in RETURN_TABLES

@@ -36,6 +36,8 @@ _NAME_IS_A_TABLE = {"drop_table_args", "drop_table_with_environment_context_args
 _QUALIFIED_TABLE_FIELDS = {"tablesUsed", "fullTableNames", "fullTableName"}
 _CATALOG_FIELDS = {"catName", "catalogName", "cat_name", "catalog"}
 _LOCK_FIELDS = {"lockid", "blockedByExtId"}
+_PRIVILEGED_OBJECT = "HiveObjectRef"
+_A_DATABASE, _IN_A_DATABASE = 2, (2, 3, 4, 5)  # of its types: also a table, a partition or a column
 
 Target = tuple[str, str | None]  # a database, and a table of it or None for all of it
 
@@ -86,7 +88,12 @@ def shape_of(record: type[Record], ancestors: tuple[type[Record], ...] = ()) -> 
 def simple_paths(record: type[Record], shape: Shape, prefix: str = "") -> tuple[str, ...] | None:
     """The dotted paths to the database, the table and the catalog, if a struct can hold only one of each."""
     specs = {field: (wire_type, arguments) for _, wire_type, field, arguments, _ in fields_of(record)}
-    if shape.qualified or len(shape.pairs) + len(shape.children) != 1 or len(shape.catalogs) > len(shape.pairs):
+    if (
+        record.__name__ == _PRIVILEGED_OBJECT
+        or shape.qualified
+        or len(shape.pairs) + len(shape.children) != 1
+        or len(shape.catalogs) > len(shape.pairs)
+    ):
         return None
     if shape.children:
         [(field, child)] = shape.children
@@ -101,15 +108,20 @@ def simple_paths(record: type[Record], shape: Shape, prefix: str = "") -> tuple[
 class Names:
     """The names in one request."""
 
-    __slots__ = ("has_catalog_prefix", "targets")
+    __slots__ = ("has_catalog_prefix", "reaches_everything", "targets")
 
     def __init__(self, arguments: Record, shape: Shape) -> None:
         self.has_catalog_prefix = False
+        self.reaches_everything = False
         self.targets: dict[Target, None] = {}  # a set that keeps its order
         self._gather(arguments, shape)
 
     def _gather(self, record: Record, shape: Shape) -> None:
         values = record.__dict__
+        if type(record).__name__ == _PRIVILEGED_OBJECT:  # its type says which of its names count
+            object_type = values.get("objectType")
+            self.reaches_everything |= object_type not in _IN_A_DATABASE or not without_catalog(record.dbName or "")
+            values = values | {"objectName": None} if object_type == _A_DATABASE else values
         for database_field, table_field in shape.pairs:
             database = values.get(database_field)
             if database and database[0] == "@":

@@ -85,7 +85,8 @@ class RelayedRead:
         """Spark creates a database only if it sees none of that name, so the client that dropped it must see none."""
         sighting = await self._exchange.federation.sight(database)
         if not sighting.holdings or sighting.holdings[0].source.name not in sighting.uncovered:
-            self._exchange.session.dropped = None
+            session = self._exchange.session
+            session.dropped = tuple(name for name in session.dropped if name != database.lower())
         elif self._exchange.method.describes_database:
             raise NoSuchDatabase(database)
 
@@ -150,6 +151,8 @@ class RelayedRead:
             owner = await self._owner(recheck=True)
         except NoSuchDatabase:
             owner = None
+        if owner and owner.source is self._source and self._exchange.method.describes_database:
+            await owner.source.find_database(owner.local_name)  # raises if the metastore is hiding an outage
         if owner is None or owner.source is self._source or self._attempts > len(self._exchange.federation.sources):
             self._exchange.answer(not_found, NOT_FOUND)
         else:

@@ -14,14 +14,17 @@ from metafed_router.hive.exchange import Exchange
 from metafed_router.hive.table_guards import refuse_transactional, require_same_iceberg_table
 from metafed_router.hive.translated import answers
 
+MAX_REMEMBERED_DROPS = 1000
+
 
 async def write(exchange: Exchange) -> bytes:
     session = exchange.session
     owners = await writable_owners(exchange, [database for database, _ in exchange.call.targets])
     source = rules.single_source(owners)
     in_doubt, session.in_doubt = session.in_doubt, None
+    written = "{}.{}".format(*exchange.call.targets[0]).lower()
     if table := _table_written(exchange):
-        if in_doubt and _is_sparks_second_try(table):
+        if in_doubt and session.doubted_table in (None, written) and _is_sparks_second_try(table):
             raise in_doubt
         refuse_transactional(table, source, exchange.federation)
         if source.hive and exchange.method.name.startswith("alter_table") and (name := exchange.call.targets[0][1]):
@@ -30,7 +33,7 @@ async def write(exchange: Exchange) -> bytes:
     try:
         return await _deliver(exchange, owners[0])
     except OutcomeUnknown as error:
-        session.in_doubt = error if table else None
+        session.in_doubt, session.doubted_table = (error, written) if table else (None, None)
         raise
 
 
@@ -51,8 +54,8 @@ async def drop_database(exchange: Exchange) -> bytes:
         if getattr(request, "ignoreUnknownDb", False):
             return exchange.success()
         raise
-    if request.cascade:
-        exchange.session.dropped = name.lower()
+    if request.cascade and (await exchange.federation.sight(name)).uncovered:
+        exchange.session.dropped = (*exchange.session.dropped[-MAX_REMEMBERED_DROPS:], name.lower())
     return reply
 
 

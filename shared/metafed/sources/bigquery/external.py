@@ -7,15 +7,12 @@ from metafed.bigquery.formats import (
     CLASSES,
     ENCODING,
     HEADER_LINES,
-    LAZY_SIMPLE,
-    OPEN_CSV,
     SPARK_PROVIDER,
     Format,
     Json,
 )
-from metafed.iceberg.entries import new_entry
-from metafed.model.entities import METADATA_LOCATION, Table
-from metafed.sources.bigquery import spark
+from metafed.declarations import as_delta, as_iceberg, with_csv_serde, with_parameters, with_sparks_own_reader
+from metafed.model.entities import Table
 from metafed.sources.bigquery.columns import columns_from
 
 _DECLARED_KEY = re.compile(r"/\{([^:{}]+):(\w+)\}")
@@ -38,7 +35,7 @@ def as_files(table: Table, external: Json, full_name: str) -> Table:
     if found is Format.ICEBERG:
         return _iceberg(table, uri)
     if found is Format.DELTA:
-        return _delta(table, uri.rstrip("/"))
+        return as_delta(replace(table, location=uri.rstrip("/")))
 
     input_format, output_format, serde = (names[0] for names in CLASSES[found])
     layout = replace(table.layout, input_format=input_format, output_format=output_format, serde=serde)
@@ -54,33 +51,19 @@ def as_files(table: Table, external: Json, full_name: str) -> Table:
     if found is Format.JSON:
         if ((external.get("jsonOptions") or {}).get("encoding") or "UTF-8").upper() != "UTF-8":
             raise Misread("it is JSON in another encoding than UTF-8")
-        return spark.as_text_files(table, "json", {})
+        return with_sparks_own_reader(table, "json", {})
     return table
 
 
 def _iceberg(table: Table, uri: str) -> Table:
     if not uri.endswith((".metadata.json", ".metadata.json.gz")):
         raise Misread(f"'{uri}' is not an Iceberg metadata file")
-    entry = new_entry(table.database, table.name, None)
-    return replace(
-        table,
-        layout=replace(entry.layout, columns=table.layout.columns),
-        location=uri.rpartition("/")[0].removesuffix("/metadata"),
-        parameters={**table.parameters, **entry.parameters, METADATA_LOCATION: uri},
-    )
+    return as_iceberg(replace(table, location=uri.rpartition("/")[0].removesuffix("/metadata")), uri)
 
 
-def _delta(table: Table, folder: str) -> Table:
-    """As Spark registers one. These formats make an engine that knows no Delta fail, where Parquet's would mislead."""
-    layout = replace(
-        table.layout,
-        input_format="org.apache.hadoop.mapred.SequenceFileInputFormat",
-        output_format="org.apache.hadoop.hive.ql.io.HiveSequenceFileOutputFormat",
-        serde=LAZY_SIMPLE,
-        serde_parameters={"path": folder},
-    )
-    parameters = {**table.parameters, "table_type": "DELTA", SPARK_PROVIDER: "delta"}
-    return replace(table, layout=layout, location=folder, parameters=parameters)
+def through_connector(table: Table, full_name: str) -> Table:
+    """With no schema here, Spark takes its BigQuery connector's own."""
+    return with_parameters(table, {"table": full_name}, {SPARK_PROVIDER: "bigquery"})
 
 
 def _csv(table: Table, options: Json, full_name: str) -> Table:
@@ -98,18 +81,12 @@ def _csv(table: Table, options: Json, full_name: str) -> Table:
     for problem, applies in problems.items():
         if applies:
             raise Misread(problem)
-    if quote:
-        serde, settings = OPEN_CSV, {"separatorChar": delimiter, "quoteChar": quote}
-    else:
-        as_hive_reads_it = str(ord(delimiter)) if delimiter.isdigit() else delimiter
-        serde, settings = LAZY_SIMPLE, {"field.delim": as_hive_reads_it, "serialization.null.format": null}
-    layout = replace(table.layout, serde=serde, serde_parameters=settings | {ENCODING: encoding})
     header = {HEADER_LINES: str(lines)} if (lines := int(options.get("skipLeadingRows") or 0)) else {}
-    table = replace(table, layout=layout, parameters={**table.parameters, **header})
+    table = with_parameters(with_csv_serde(table, delimiter, quote, null), {ENCODING: encoding}, header)
     if lines > 1:  # Spark cannot skip them
-        return spark.through_connector(table, full_name)
+        return through_connector(table, full_name)
     for_spark = {"sep": delimiter, "quote": quote, "escape": quote, "nullValue": null, "encoding": encoding}
-    return spark.as_text_files(table, "csv", for_spark | {"header": str(bool(lines)).lower()})
+    return with_sparks_own_reader(table, "csv", for_spark | {"header": str(bool(lines)).lower()})
 
 
 def _partitioned(table: Table, uri: str, options: Json) -> Table:

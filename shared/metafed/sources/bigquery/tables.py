@@ -5,9 +5,8 @@ from dataclasses import replace
 from metafed.bigquery.formats import Json
 from metafed.errors import Unsupported
 from metafed.model.entities import Database, Layout, Table
-from metafed.sources.bigquery import spark
 from metafed.sources.bigquery.columns import columns_from, stand_ins
-from metafed.sources.bigquery.external import Misread, as_files
+from metafed.sources.bigquery.external import Misread, as_files, through_connector
 
 _CONNECTOR = "com.google.cloud.hive.bigquery.connector"
 
@@ -51,7 +50,7 @@ def table_from(resource: Json, storage_handler: bool = True) -> Table:
         output_format=f"{_CONNECTOR}.output.BigQueryOutputFormat",
         serde=f"{_CONNECTOR}.BigQuerySerDe",
     )
-    return spark.through_connector(replace(table, layout=layout, parameters=parameters), full_name)
+    return through_connector(replace(table, layout=layout, parameters=parameters), full_name)
 
 
 def _created_at(resource: Json) -> int | None:

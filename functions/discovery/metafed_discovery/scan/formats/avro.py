@@ -13,6 +13,7 @@ from metafed_discovery.scan.formats.base import DataFile, Options, Schema, Unrea
 from metafed_discovery.scan.formats.merging import merged_columns
 
 MAX_HEADER = 2**24
+MAX_OWN_SCHEMA = 200_000  # it is stored with the entity
 MAX_DEPTH = 50
 MAX_TYPES = 100_000  # a named type can be used many times, so a short schema can describe a vast table
 
@@ -43,6 +44,7 @@ _LOGICAL = {
 class AvroFacts(NamedTuple):
     columns: tuple[Column, ...]
     misreadings: tuple[str, ...]
+    own_schema: str | None  # kept if it has an enum or a fixed, which a reader's schema must repeat
 
 
 def facts_of(file: DataFile, options: Options) -> AvroFacts | None:
@@ -60,7 +62,18 @@ def schema_of(files: Mapping[AvroFacts, str], options: Options) -> Schema:
         for path in _paths(Struct(facts.columns)):
             if path not in spelled:
                 reasons.setdefault(path, f"'{file}' spells '{path}' in another case, and Avro matches names exactly")
-    return Schema(columns, Format(FormatKind.AVRO, mime_type="application/x-avro"), tuple(reasons.values()))
+    schemas = {facts.own_schema: file for facts, file in files.items()}
+    own_schema = next(iter(schemas)) if len(schemas) == 1 else None
+    if len(schemas) > 1:
+        one, other, *_ = schemas.values()
+        reasons["own"] = f"'{one}' and '{other}' differ in schema, and an Avro enum or fixed needs one for all files"
+    elif own_schema and len(own_schema) > MAX_OWN_SCHEMA:
+        own_schema, reasons["own"] = (
+            None,
+            f"Its Avro schema has an enum or a fixed, and over {MAX_OWN_SCHEMA:,} characters",
+        )
+    found = Format(FormatKind.AVRO, mime_type="application/x-avro", avro_schema=own_schema)
+    return Schema(columns, found, tuple(reasons.values()))
 
 
 def _schema_text(stored: BinaryIO) -> bytes:
@@ -83,17 +96,22 @@ def _schema_text(stored: BinaryIO) -> bytes:
 def _facts(schema_text: bytes) -> AvroFacts:
     reader = _SchemaReader()
     try:
-        record = reader.type_of(orjson.loads(schema_text), "", (), ())
+        schema = orjson.loads(schema_text)
+        record = reader.type_of(schema, "", (), ())
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise Unreadable(f"Its Avro schema is not valid: {error!r}") from None
     if not isinstance(record, Struct):
         raise Unreadable("Its Avro values are not records, so it has no columns")
-    return AvroFacts(record.fields, tuple(dict.fromkeys(reader.misreadings)))
+    if reader.has_named_scalars and not (isinstance(schema, dict) and "fields" in schema):
+        raise Unreadable("Its Avro schema wraps its record in a union, and has an enum or a fixed")
+    own_schema = orjson.dumps(schema, option=orjson.OPT_SORT_KEYS).decode() if reader.has_named_scalars else None
+    return AvroFacts(record.fields, tuple(dict.fromkeys(reader.misreadings)), own_schema)
 
 
 class _SchemaReader:
     def __init__(self) -> None:
         self.misreadings: list[str] = []
+        self.has_named_scalars = False
         self._named: dict[str, tuple[Any, str]] = {}  # by full name, with its namespace
         self._count = 0
 
@@ -141,8 +159,9 @@ class _SchemaReader:
 
     def _scalar(self, schema: Any, path: str) -> ColumnType:
         kind, logical = schema["type"], schema.get("logicalType")
-        if kind in ("enum", "fixed"):
-            self.misreadings.append(f"'{path}' is an Avro {kind}, which engines read only with the file's own schema")
+        self.has_named_scalars |= kind in ("enum", "fixed")
+        if logical == "decimal" and kind == "fixed":
+            self.misreadings.append(f"'{path}' is a decimal stored as a fixed, which Hive's Avro SerDe takes for bytes")
         if logical == "decimal" and kind in ("bytes", "fixed"):
             return Primitive(Kind.DECIMAL, (int(schema["precision"]), int(schema.get("scale", 0))))
         found = _LOGICAL.get((kind, logical), _PRIMITIVES[kind])

@@ -5,7 +5,7 @@ import itertools
 import re
 from typing import NamedTuple
 
-from metafed.lakes.tables import UNUSED_ESCAPE
+from metafed.declarations import UNUSED_ESCAPE
 from metafed_discovery.scan.formats.base import Unreadable
 from metafed_discovery.scan.formats.csv_head import ends_in_totals, reader
 from metafed_discovery.scan.formats.text_lines import MAX_LINE, SMALL_BLOCK, Flaw, Lines

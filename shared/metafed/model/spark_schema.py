@@ -1,13 +1,10 @@
-"""The properties by which Spark reads CSV and JSON with its own readers, while other engines use the SerDe. Pure.
-
-Through a SerDe, Spark would take a header for a row, and it does not ship Hive's JSON SerDe.
-"""
+"""The table properties in which Spark keeps the schema of a table that it reads with its own reader."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import orjson
 
-from metafed.bigquery.formats import SPARK_PROVIDER, Json
 from metafed.model.hive_types import hive_type
 from metafed.model.types import Array, Column, ColumnType, Map, Struct
 
@@ -16,10 +13,10 @@ _PART = 4000  # what a table property holds in every metastore's database
 _TYPE_NAMES = {"tinyint": "byte", "smallint": "short", "int": "integer", "bigint": "long"}
 
 
-def spark_parameters(provider: str, columns: Sequence[Column], keys: Sequence[Column]) -> dict[str, str]:
+def schema_parameters(columns: Sequence[Column], keys: Sequence[Column]) -> dict[str, str]:
     schema = orjson.dumps(_struct((*columns, *keys))).decode()
     parts = [schema[start : start + _PART] for start in range(0, len(schema), _PART)]
-    parameters = {SPARK_PROVIDER: provider, f"{_SCHEMA}.numParts": str(len(parts))}
+    parameters = {f"{_SCHEMA}.numParts": str(len(parts))}
     parameters |= {f"{_SCHEMA}.part.{position}": part for position, part in enumerate(parts)}
     if keys:
         parameters |= {f"{_SCHEMA}.numPartCols": str(len(keys)), "spark.sql.partitionProvider": "catalog"}
@@ -27,12 +24,12 @@ def spark_parameters(provider: str, columns: Sequence[Column], keys: Sequence[Co
     return parameters
 
 
-def _struct(columns: Sequence[Column]) -> Json:
+def _struct(columns: Sequence[Column]) -> dict[str, Any]:
     fields = [{"name": each.name, "type": _type(each.type), "nullable": True, "metadata": {}} for each in columns]
     return {"type": "struct", "fields": fields}
 
 
-def _type(column_type: ColumnType) -> Json | str:
+def _type(column_type: ColumnType) -> dict[str, Any] | str:
     match column_type:
         case Struct(fields):
             return _struct(fields)
