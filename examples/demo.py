@@ -56,7 +56,7 @@ def main(directory: Path) -> None:
     with warehouse, legacy:
         add_table(warehouse, "sales.orders", ORDER_COLUMNS, [(1, 120), (2, 75), (1, 30), (3, 210)])
         add_table(legacy, "sales.orders", ORDER_COLUMNS, [(1, 1)])
-        add_table(legacy, "crm.customers", CUSTOMER_COLUMNS, [(1, "Amara"), (2, "Bruno"), (3, "Chen")])
+        add_table(legacy, "crm.customers", CUSTOMER_COLUMNS, [(1, "Bakery"), (2, "Florist"), (3, "Garage")])
         print("  warehouse (rank 1) has sales.orders")
         print("  legacy (rank 2) has crm.customers, and an outdated sales.orders of its own")
 
