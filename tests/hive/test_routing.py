@@ -134,6 +134,7 @@ def test_an_uncovered_database_is_read_only_even_after_a_restart(federate):
     federated.client.drop_database(db, True, False)
     federated.restart()
 
+    assert db in federated.client.get_all_databases()
     assert federated.client.get_all_tables(db) == ["precious"]
     assert federated.get(f"/v1/route/main?database={db}")[1]["uncovered"]
     for write in (lambda c: c.drop_table(db, "precious", True), lambda c: c.drop_database(db, True, True)):
