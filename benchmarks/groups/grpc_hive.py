@@ -8,7 +8,7 @@ from functools import partial
 from benchmarks.lab import DATABASE, TABLE, Lab
 from benchmarks.measure import cpu_microseconds_per_call, interleaved_medians
 from benchmarks.peers.grpc_fixed import FixedReply
-from benchmarks.peers.replay import ReplaySources
+from benchmarks.peers.replay_with_req import ReplayWithReq
 from benchmarks.results import Result
 from metafed.wire.protobuf.descriptors import message_class
 from tests.grpc_hive.support import Client
@@ -22,7 +22,7 @@ CALLS_PER_ROUND = 2000
 
 def run(lab: Lab) -> Iterator[Result]:
     with (
-        ReplaySources(lab, [[DATABASE]], PARTITIONS) as source,
+        ReplayWithReq(lab, [[DATABASE]], PARTITIONS) as source,
         lab.metafed(*source.uris) as metafed,
         Client(metafed.grpc_port) as client,
     ):

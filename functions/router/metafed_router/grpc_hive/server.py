@@ -1,6 +1,5 @@
 """The gRPC server. What answers a call is loaded when the first one comes, which keeps an unused port cheap."""
 
-import functools
 from typing import Any, NamedTuple
 
 import grpc
@@ -67,4 +66,9 @@ class GrpcServer(grpc.GenericRpcHandler):
 
         if name not in methods_by_call():
             return None
-        return grpc.unary_unary_rpc_method_handler(functools.partial(answer, self._runtime, rpc_named(name)))
+        rpc = rpc_named(name)
+
+        async def handle(request: bytes, context: Any) -> bytes:  # gRPC inspects it on every call: a partial is slower
+            return await answer(self._runtime, rpc, request, context)
+
+        return grpc.unary_unary_rpc_method_handler(handle)
