@@ -26,6 +26,11 @@ _HTTP_ADVICE = (
     "Check `uri` with its path (Hive's default is /metastore), that the metastore is running, that metafed's network "
     "reaches it, and that the variable named by `token` is set for every function"
 )
+_ADVICE = {
+    "http": _HTTP_ADVICE,
+    "grpc": "Check `uri`, `token` and `ca_certificates`, and that metafed's network reaches the service",
+    "dataproc": "Check the resource name, metafed's `metastore.services.get` on it, and the network",
+}
 
 
 class HiveSource(Source):
@@ -36,7 +41,7 @@ class HiveSource(Source):
         super().__init__(config)
         self._config = config
         self._is_a_metastore = False
-        self.advice = _HTTP_ADVICE if config.over_http else _THRIFT_ADVICE
+        self.advice = _ADVICE.get(config.transport, _THRIFT_ADVICE)
         self.hive = BridgingRelay(open_relay(config, Breaker(config.name, self._trial)))
 
     async def greet(self) -> Greeting:
