@@ -53,6 +53,8 @@ class Federated(contextlib.ExitStack):
             before_start(self)
         self.server = self.enter_context(Metafed(config, directory, env=env))
         self.client = self.connect()
+        if not (env or before_start):
+            self.client.get_all_databases()  # so that the listings made at start do not race with a test's own seeding
 
     def connect(self, **options):
         return self.enter_context(hive_client(self.server.thrift_port, **options))

@@ -78,7 +78,8 @@ class Ownership:
             rechecks = [(view, view.start_recheck(local, recheck or missing)) for view, local in batch]
             for view, started_recheck in rechecks:
                 if started_recheck and (everywhere or self._could_own(view, folded)):
-                    patience = PROMPT_SECONDS if self.holdings_of(name) else UNKNOWN_NAME_SECONDS
+                    known = self.holdings_of(name) and not (everywhere and missing)
+                    patience = PROMPT_SECONDS if known else UNKNOWN_NAME_SECONDS
                     if await view.await_recheck(*started_recheck, patience):
                         continue
                     if view.seen:

@@ -52,14 +52,14 @@ def test_a_drop_guards_a_source_that_could_not_say_whether_it_has_the_name(at, n
     assert "metafed accept" in at("ranked")("DELETE", f"namespaces/{name}/tables/precious").message
 
 
-@pytest.mark.parametrize(("status", "guarded"), [(403, False), (500, True)])
-def test_a_failed_drop_keeps_its_guard_unless_it_was_refused(at, near, far, status, guarded):
+@pytest.mark.parametrize("status", [403, 500])
+def test_a_failed_drop_keeps_its_guard(at, near, far, status):
     name = near.direct.seed(unique())
     far.direct.seed(name, "t")
     near.fault = lambda seen: seen.method == "DELETE" and refusal(status, "No")
     assert at("ranked")("DELETE", f"namespaces/{name}").error == (status, "No")
     near.direct.ok("DELETE", f"namespaces/{name}")
-    assert at("ranked")("POST", f"namespaces/{name}/tables/t", SET_PROPERTY).status == (403 if guarded else 200)
+    assert at("ranked")("POST", f"namespaces/{name}/tables/t", SET_PROPERTY).status == 403
 
 
 def test_a_name_follows_at_once_when_its_owner_has_lost_it(at, near, far):

@@ -6,7 +6,6 @@ from metafed.errors import NoSuchDatabase, OutcomeUnknown
 from metafed.routing import rules
 from metafed.routing.rules import Holding
 from metafed.sources.base import Source
-from metafed.telemetry import audit
 from metafed.wire.hive_messages import decode_reply
 from metafed_router.hive import views
 from metafed_router.hive.call import decode_call
@@ -48,8 +47,7 @@ async def drop_database(exchange: Exchange) -> bytes:
     try:
         async with exchange.federation.dropping(name) as owner:
             reply = await _deliver(exchange, owner)
-            if exchange.outcome_of(reply) is not audit.OK:
-                decode_reply(reply)  # raises what the source threw
+            decode_reply(reply)  # raises what the source threw, so that the index keeps the name
     except NoSuchDatabase:
         if getattr(request, "ignoreUnknownDb", False):
             return exchange.success()

@@ -5,7 +5,6 @@ from metafed.routing import rules
 from metafed.routing.rules import Holding
 from metafed.sources.base import Source
 from metafed.sources.catalog import NoSuchTable
-from metafed.sources.iceberg_relay import RemoteError
 from metafed_router.iceberg import paging
 from metafed_router.iceberg.answers import Answer, answer_with
 from metafed_router.iceberg.call import Call
@@ -13,10 +12,6 @@ from metafed_router.iceberg.failures import NoSuchView
 from metafed_router.iceberg.operations import Effect
 from metafed_router.iceberg.relaying import context_of, relay_call
 from metafed_router.iceberg.warehouse import UNVERIFIED, Warehouse
-
-
-class _Undecided(Exception):
-    """Carries a remote's server error past the code that would take any error for "nothing was done"."""
 
 
 async def dispatch(warehouse: Warehouse, call: Call) -> Answer:
@@ -105,16 +100,8 @@ async def _create_namespace(warehouse: Warehouse, call: Call) -> Answer:
 async def _drop_namespace(warehouse: Warehouse, call: Call) -> Answer:
     name, *nested = call.targets[0].levels
     _require_grants_unless_remote(warehouse, call)  # before anything is marked as uncovered
-    try:
-        async with warehouse.dropping(name, whole=not nested) as owner:
-            try:
-                return await _carry_out(warehouse, [owner], call)
-            except RemoteError as error:
-                if error.status >= 500:
-                    raise _Undecided from error
-                raise
-    except _Undecided as undecided:
-        raise undecided.__cause__ or undecided from None
+    async with warehouse.dropping(name, whole=not nested) as owner:
+        return await _carry_out(warehouse, [owner], call)
 
 
 async def _carry_out(warehouse: Warehouse, owners: list[Holding[Source]], call: Call) -> Answer:
