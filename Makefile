@@ -28,4 +28,5 @@ check: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
+	$(BIN)/python -m compileall -q shared functions cli  # as installing does
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,5 +1,6 @@
 """Trino goes by the SerDe and its parameters, which Spark ignores for CSV and JSON."""
 
+import base64
 import datetime
 from decimal import Decimal
 
@@ -27,6 +28,8 @@ def as_trino_writes(value):
     match value:
         case list() | tuple():
             return [as_trino_writes(member) for member in value]
+        case bytes():
+            return base64.b64encode(value).decode()
         case datetime.datetime():
             return value.isoformat(" ", "milliseconds")
         case datetime.date() | Decimal():

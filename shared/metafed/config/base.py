@@ -27,7 +27,10 @@ OneOrMore = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True, hide_input_in_errors=True)
+    # Built on first use, so that a cold start does not pay for kinds of source that nobody has.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", str_strip_whitespace=True, hide_input_in_errors=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod
